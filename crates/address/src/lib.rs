@@ -1,1 +1,46 @@
+//! The names of things: modules, resources, providers, versions, and what an expression refers to.
+//!
+//! Addresses sort as Terraform and OpenTofu sort them, print as they print them, and are cheap to
+//! clone. This crate knows nothing of what an address stands for: no configuration, state or I/O.
 
+/// Stores an address as the text that it prints and parses.
+macro_rules! serde_as_text {
+    ($($name:ty),+) => {$(
+        impl serde::Serialize for $name {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.collect_str(self)
+            }
+        }
+
+        impl<'de> serde::Deserialize<'de> for $name {
+            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+            }
+        }
+    )+};
+}
+
+mod action;
+mod constraint;
+mod endpoint;
+mod key;
+mod module;
+mod parse;
+mod provider;
+mod resource;
+mod target;
+mod version;
+
+pub use action::{ActionAddr, ActionName};
+pub use constraint::Constraints;
+pub use endpoint::{MoveEndpoint, RemoveEndpoint};
+pub use key::{DeposedKey, InstanceKey, Quoted};
+pub use module::{ModuleInstance, ModulePath, ModuleStep};
+pub use parse::{AddressError, is_identifier};
+pub use provider::{
+    LocalProvider, OPENTOFU_HOST, ProviderConfigAddr, ProviderInstanceAddr, ProviderSource,
+    TERRAFORM_HOST,
+};
+pub use resource::{ConfigResource, InstanceAddr, ResourceAddr, ResourceMode, ResourceName};
+pub use target::Target;
+pub use version::Version;

@@ -1,0 +1,124 @@
+//! The keys that tell instances, and an instance's deposed objects, apart.
+
+use std::fmt::{self, Write};
+use std::hash::{BuildHasher, RandomState};
+use std::str::FromStr;
+use std::sync::Arc;
+
+use crate::parse::{AddressError, Cursor};
+
+/// Which instance of a block with `count` or `for_each`. Prints with its brackets.
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum InstanceKey {
+    #[default]
+    None,
+    Int(i64),
+    Str(Arc<str>),
+}
+
+impl InstanceKey {
+    pub fn is_none(&self) -> bool {
+        matches!(self, Self::None)
+    }
+
+    pub fn is_some(&self) -> bool {
+        !self.is_none()
+    }
+}
+
+impl From<i64> for InstanceKey {
+    fn from(index: i64) -> Self {
+        Self::Int(index)
+    }
+}
+
+impl From<&str> for InstanceKey {
+    fn from(key: &str) -> Self {
+        Self::Str(key.into())
+    }
+}
+
+impl fmt::Display for InstanceKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::None => Ok(()),
+            Self::Int(index) => write!(f, "[{index}]"),
+            Self::Str(key) => write!(f, "[{}]", Quoted(key)),
+        }
+    }
+}
+
+impl FromStr for InstanceKey {
+    type Err = AddressError;
+
+    fn from_str(text: &str) -> Result<Self, AddressError> {
+        Cursor::parse_text(text, Cursor::key)
+    }
+}
+
+/// Prints text as a quoted string of the language, which reads back as the same text.
+pub struct Quoted<'a>(pub &'a str);
+
+impl fmt::Display for Quoted<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_char('"')?;
+        let mut chars = self.0.chars().peekable();
+        while let Some(c) = chars.next() {
+            match c {
+                '\n' => f.write_str("\\n")?,
+                '\r' => f.write_str("\\r")?,
+                '\t' => f.write_str("\\t")?,
+                '"' | '\\' => write!(f, "\\{c}")?,
+                '$' | '%' if chars.peek() == Some(&'{') => write!(f, "{c}{c}")?,
+                _ if is_visible(c) => f.write_char(c)?,
+                '\0'..='\u{ffff}' => write!(f, "\\u{:04x}", u32::from(c))?,
+                _ => write!(f, "\\U{:08x}", u32::from(c))?,
+            }
+        }
+        f.write_char('"')
+    }
+}
+
+fn is_visible(c: char) -> bool {
+    if c.is_ascii() {
+        return !c.is_ascii_control();
+    }
+    // After a first character, `str::escape_debug` leaves exactly the printable ones alone.
+    String::from_iter(['a', c]).escape_debug().count() == 2
+}
+
+/// Names an object that `create_before_destroy` set aside and that still awaits deletion.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct DeposedKey(Arc<str>);
+
+impl DeposedKey {
+    pub fn random() -> Self {
+        let bits = RandomState::new().hash_one(0u8) & 0xffff_ffff;
+        Self(format!("{bits:08x}").into())
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Display for DeposedKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl FromStr for DeposedKey {
+    type Err = AddressError;
+
+    fn from_str(text: &str) -> Result<Self, AddressError> {
+        if text.len() != 8 {
+            return Err(AddressError::new(format!(
+                "the key of a deposed object has eight characters, unlike {text:?}"
+            )));
+        }
+        Ok(Self(text.into()))
+    }
+}
+
+serde_as_text!(InstanceKey, DeposedKey);
