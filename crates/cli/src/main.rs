@@ -1,1 +1,75 @@
-fn main() {}
+//! The `terrane` binary: flags, prompts and signals, with one file for each command.
+//!
+//! This is the only crate that knows the terminal and the command line. It decides nothing about
+//! what a configuration means: it gathers the inputs, calls the libraries and shows their results.
+
+mod args;
+mod commands;
+mod context;
+mod flags;
+mod logging;
+mod outcome;
+mod platform;
+mod terminal;
+
+use std::process::ExitCode;
+
+use terrane_syntax::Diagnostic;
+
+use crate::args::{Request, help};
+use crate::context::Context;
+use crate::outcome::{Exit, Outcome};
+use crate::terminal::Terminal;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// Parsing and evaluation recurse as deeply as the user's expressions nest.
+const STACK_BYTES: usize = 256 << 20;
+
+fn main() -> ExitCode {
+    let worker = std::thread::Builder::new().name("terrane".into()).stack_size(STACK_BYTES);
+    let exit = match worker.spawn(run) {
+        Ok(worker) => worker.join().unwrap_or(Exit::CRASH),
+        // An address-space limit can refuse the large stack; most projects fit the default one.
+        Err(_) => run(),
+    };
+    exit.into()
+}
+
+fn run() -> Exit {
+    let terminal = Terminal::open();
+    let outcome = dispatch(&terminal);
+    terminal.finish(outcome)
+}
+
+fn dispatch(terminal: &Terminal) -> Outcome {
+    if let Some(candidates) = commands::completions::answer_shell() {
+        terminal.print(&candidates);
+        return Ok(Exit::SUCCESS);
+    }
+    let words = command_line()?;
+    terminal.configure(args::display_options(&words));
+    logging::start()?;
+    match args::interpret(words)? {
+        Request::Help { topic, asked: true } => terminal.print(&help::page(&topic)),
+        Request::Help { topic, asked: false } => {
+            terminal.eprint(&help::page(&topic));
+            return Ok(Exit::FAILURE);
+        }
+        Request::Run { command, args, directory } => {
+            terminal.configure(args.display_options());
+            log::info!("running {:?}", command.name);
+            let context = Context::enter(terminal.clone(), directory.as_deref(), &args)?;
+            return (command.run)(&context, &args);
+        }
+    }
+    Ok(Exit::SUCCESS)
+}
+
+fn command_line() -> Result<Vec<String>, Diagnostic> {
+    let words = std::env::args_os().skip(1).map(|word| word.into_string());
+    words.collect::<Result<_, _>>().map_err(|_| {
+        Diagnostic::error("Invalid command line", "An argument is not valid UTF-8 text.")
+    })
+}

@@ -1,0 +1,92 @@
+//! The command line. One table of commands and flags drives parsing, help and completions.
+//!
+//! Flags are spelled as Go programs expect: one dash or two, a value after `=` or as the next
+//! word, and all of them before the first plain argument.
+
+pub mod complete;
+pub mod help;
+mod parse;
+mod request;
+mod spec;
+mod values;
+
+use std::time::Duration;
+
+pub use request::{Request, interpret};
+pub use spec::{Command, Flag, Group};
+pub use values::parse_bool;
+
+use crate::flags;
+use crate::terminal::DisplayOptions;
+use spec::FlagKind;
+use values::parse_duration;
+
+/// A command's parsed arguments. Each value has already been checked against its flag's kind.
+///
+/// Where a flag is given twice and one value is asked for, the last one counts.
+#[derive(Clone, Debug, Default)]
+pub struct Args {
+    flags: Vec<(&'static str, String)>,
+    operands: Vec<String>,
+}
+
+impl Args {
+    /// The arguments that are not flags. Their number is within the command's `operand_count`.
+    pub fn operands(&self) -> &[String] {
+        &self.operands
+    }
+
+    pub fn operand(&self, index: usize) -> Option<&str> {
+        self.operands.get(index).map(String::as_str)
+    }
+
+    /// Whether the flag was written at all, with whatever value.
+    pub fn has(&self, flag: &Flag) -> bool {
+        self.all(flag).next().is_some()
+    }
+
+    /// A switch's value, or its default.
+    pub fn is_on(&self, flag: &Flag) -> bool {
+        let default = flag.kind == FlagKind::Switch { default: true };
+        self.all(flag).last().and_then(parse_bool).unwrap_or(default)
+    }
+
+    /// A flag's text. An empty one, as in `-state=`, counts as not given.
+    pub fn text(&self, flag: &Flag) -> Option<&str> {
+        self.all(flag).last().filter(|text| !text.is_empty())
+    }
+
+    pub fn number(&self, flag: &Flag) -> Option<i64> {
+        self.text(flag)?.parse().ok()
+    }
+
+    pub fn duration(&self, flag: &Flag) -> Option<Duration> {
+        parse_duration(self.text(flag)?)
+    }
+
+    /// Every value of a repeatable flag, in the order given.
+    pub fn all(&self, flag: &Flag) -> impl Iterator<Item = &str> + use<'_> {
+        let wanted = flag.name;
+        self.in_order().filter(move |(name, _)| *name == wanted).map(|(_, value)| value)
+    }
+
+    /// Every flag's name and value, for flags whose order among each other matters.
+    pub fn in_order(&self) -> impl Iterator<Item = (&'static str, &str)> {
+        self.flags.iter().map(|(name, value)| (*name, value.as_str()))
+    }
+
+    pub fn display_options(&self) -> DisplayOptions {
+        DisplayOptions {
+            no_color: self.is_on(&flags::NO_COLOR),
+            compact_warnings: self.is_on(&flags::COMPACT_WARNINGS),
+            consolidate_warnings: self.is_on(&flags::CONSOLIDATE_WARNINGS),
+            consolidate_errors: self.is_on(&flags::CONSOLIDATE_ERRORS),
+        }
+    }
+}
+
+/// The display options of a line that may not parse, so that its error is shown as asked.
+pub fn display_options(words: &[String]) -> DisplayOptions {
+    let flags = words.iter().filter_map(|word| parse::display_flag(word)).collect();
+    Args { flags, operands: Vec::new() }.display_options()
+}

@@ -1,0 +1,101 @@
+//! How commands and flags are declared.
+
+use std::ops::RangeInclusive;
+
+use super::Args;
+use crate::context::Context;
+use crate::flags;
+use crate::outcome::Outcome;
+
+/// One command, declared in its own file and listed in `commands::ALL`.
+pub struct Command {
+    /// The words that select it, such as `plan` or `state list`.
+    pub name: &'static str,
+    /// One line for the list of commands, without a full stop.
+    pub summary: &'static str,
+    /// The rest of its help page. Paragraphs are separated by an empty line, and are wrapped.
+    pub description: &'static str,
+    /// Its plain arguments as the usage line shows them, such as `ADDRESS [ID]`.
+    pub operands: &'static str,
+    pub operand_count: RangeInclusive<usize>,
+    /// In groups, so that commands can share some. `flags::DISPLAY` is implied.
+    pub flags: &'static [&'static [Flag]],
+    pub run: fn(&Context, &Args) -> Outcome,
+}
+
+impl Command {
+    pub fn all_flags(&self) -> impl Iterator<Item = &'static Flag> + use<> {
+        self.flags.iter().copied().flatten().chain(flags::DISPLAY)
+    }
+}
+
+/// A first word that only gathers commands, such as `state`.
+pub struct Group {
+    pub name: &'static str,
+    pub summary: &'static str,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Flag {
+    /// Without its dash.
+    pub name: &'static str,
+    pub(super) kind: FlagKind,
+    pub(super) help: &'static str,
+    /// Why terrane does not take this flag of the references.
+    pub(super) refusal: Option<&'static str>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum FlagKind {
+    Switch { default: bool },
+    Text { placeholder: &'static str },
+    Number,
+    Duration,
+}
+
+impl Flag {
+    /// `-name`, `-name=true` or `-name=false`.
+    pub const fn switch(name: &'static str, help: &'static str) -> Flag {
+        Flag { name, kind: FlagKind::Switch { default: false }, help, refusal: None }
+    }
+
+    /// `-name=TEXT` or `-name TEXT`. Any such flag can be repeated; see `Args::all`.
+    pub const fn text(name: &'static str, placeholder: &'static str, help: &'static str) -> Flag {
+        Flag { name, kind: FlagKind::Text { placeholder }, help, refusal: None }
+    }
+
+    /// A whole number.
+    pub const fn number(name: &'static str, help: &'static str) -> Flag {
+        Flag { name, kind: FlagKind::Number, help, refusal: None }
+    }
+
+    /// A duration as Go writes it, such as `1m30s`.
+    pub const fn duration(name: &'static str, help: &'static str) -> Flag {
+        Flag { name, kind: FlagKind::Duration, help, refusal: None }
+    }
+
+    /// Makes a switch true unless given. Help shows it as `-name=false`, so describe that form.
+    pub const fn on_by_default(self) -> Flag {
+        Flag { kind: FlagKind::Switch { default: true }, ..self }
+    }
+
+    /// Makes the flag an error that gives `reason`. A switch set to its default still passes.
+    pub const fn refused(self, reason: &'static str) -> Flag {
+        Flag { refusal: Some(reason), ..self }
+    }
+
+    /// The flag as help shows it.
+    pub(super) fn spelling(&self) -> String {
+        let name = self.name;
+        match self.kind {
+            FlagKind::Switch { default: false } => format!("-{name}"),
+            FlagKind::Switch { default: true } => format!("-{name}=false"),
+            FlagKind::Text { placeholder } if placeholder.contains('=') => {
+                format!("-{name} {placeholder}")
+            }
+            FlagKind::Text { placeholder } => format!("-{name}={placeholder}"),
+            FlagKind::Number => format!("-{name}=N"),
+            FlagKind::Duration => format!("-{name}=DURATION"),
+        }
+    }
+}

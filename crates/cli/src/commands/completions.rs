@@ -1,0 +1,54 @@
+//! `terrane completions`, and the answers that its scripts ask for.
+
+use terrane_syntax::Diagnostic;
+
+use crate::args::{Args, Command, complete};
+use crate::context::{Context, setting};
+use crate::outcome::{Exit, Outcome};
+
+pub const COMMAND: Command = Command {
+    name: "completions",
+    summary: "Print the script that completes commands in bash, zsh or fish",
+    description: "For bash, add to ~/.bashrc: eval \"$(terrane completions bash)\"\n\n\
+        For zsh, add to ~/.zshrc: eval \"$(terrane completions zsh)\"\n\n\
+        For fish, add to config.fish: terrane completions fish | source",
+    operands: "SHELL",
+    operand_count: 1..=1,
+    flags: &[],
+    run,
+};
+
+const BASH: &str = "complete -o default -C terrane terrane\n";
+const ZSH: &str = "\
+(( $+functions[compdef] )) || { autoload -Uz compinit && compinit }
+autoload -Uz bashcompinit && bashcompinit
+complete -o default -C terrane terrane
+";
+const FISH: &str = "\
+function __terrane_complete
+    set -lx COMP_LINE (commandline -cp)
+    terrane
+end
+complete -c terrane -a '(__terrane_complete)'
+";
+
+fn run(context: &Context, args: &Args) -> Outcome {
+    context.terminal.print(match args.operand(0).unwrap_or_default() {
+        "bash" => BASH,
+        "zsh" => ZSH,
+        "fish" => FISH,
+        other => {
+            let detail = format!("There are completions for bash, zsh and fish, not {other:?}.");
+            return Err(Diagnostic::error("Unknown shell", detail).into());
+        }
+    });
+    Ok(Exit::SUCCESS)
+}
+
+/// The candidates, one a line, if a shell is asking in the manner of `complete -C`.
+pub fn answer_shell() -> Option<String> {
+    let line = setting("COMP_LINE")?;
+    let cursor = setting("COMP_POINT").and_then(|text| text.parse().ok()).unwrap_or(usize::MAX);
+    let typed: String = line.chars().take(cursor).collect();
+    Some(complete::candidates(&typed).into_iter().map(|word| word + "\n").collect())
+}

@@ -1,0 +1,141 @@
+//! Everything the user sees or types goes through `Terminal`; nothing else prints.
+//!
+//! Printing cannot fail. Once standard output is closed the rest is dropped and the command
+//! carries on, so `terrane apply | head` never stops halfway.
+
+mod diagnostics;
+mod prompt;
+mod stdout;
+
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::sync::Arc;
+
+use anstream::{AutoStream, ColorChoice};
+use parking_lot::Mutex;
+use serde::Serialize;
+use terrane_syntax::{Diagnostic, Diagnostics};
+
+use crate::outcome::{Exit, Outcome};
+pub use prompt::Question;
+use stdout::Stdout;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct DisplayOptions {
+    pub no_color: bool,
+    pub compact_warnings: bool,
+    pub consolidate_warnings: bool,
+    pub consolidate_errors: bool,
+}
+
+/// Turns a diagnostic into one line of a machine-readable stream.
+type DiagnosticEncoder = Box<dyn Fn(&Diagnostic) -> String + Send>;
+
+/// Cheap to clone, and usable from any thread.
+#[derive(Clone)]
+pub struct Terminal(Arc<Shared>);
+
+struct Shared {
+    stdout: Mutex<Stdout>,
+    options: Mutex<DisplayOptions>,
+    /// Warnings wait here, so that they are shown together and after the command's own output.
+    pending: Mutex<Vec<Diagnostic>>,
+    encoder: Mutex<Option<DiagnosticEncoder>>,
+}
+
+impl Terminal {
+    pub fn open() -> Terminal {
+        Terminal(Arc::new(Shared {
+            stdout: Mutex::new(Stdout::open()),
+            options: Mutex::default(),
+            pending: Mutex::default(),
+            encoder: Mutex::default(),
+        }))
+    }
+
+    pub fn configure(&self, options: DisplayOptions) {
+        *self.0.options.lock() = options;
+    }
+
+    /// Whether standard output takes colour: a terminal, and neither `-no-color` nor `NO_COLOR`.
+    pub fn color(&self) -> bool {
+        !self.0.options.lock().no_color && AutoStream::choice(&io::stdout()) != ColorChoice::Never
+    }
+
+    fn stderr_color(&self) -> bool {
+        !self.0.options.lock().no_color && AutoStream::choice(&io::stderr()) != ColorChoice::Never
+    }
+
+    /// Writes to standard output, buffered unless that is a terminal.
+    pub fn print(&self, text: &str) {
+        self.write(text.as_bytes());
+    }
+
+    pub fn println(&self, line: impl Display) {
+        self.print(&format!("{line}\n"));
+    }
+
+    pub fn write(&self, bytes: &[u8]) {
+        self.0.stdout.lock().write(bytes);
+    }
+
+    /// Prints a line that must appear now, in a log too, because slow work follows.
+    pub fn status(&self, line: impl Display) {
+        self.println(line);
+        self.flush();
+    }
+
+    /// Prints a line that reports success, in green.
+    pub fn success(&self, line: impl Display) {
+        self.println(self.paint("1;32", line));
+    }
+
+    /// `text` in bold, if standard output takes colour.
+    pub fn bold(&self, text: impl Display) -> String {
+        self.paint("1", text)
+    }
+
+    fn paint(&self, code: &str, text: impl Display) -> String {
+        if self.color() { format!("\x1b[{code}m{text}\x1b[0m") } else { text.to_string() }
+    }
+
+    pub fn print_json(&self, value: &impl Serialize) -> Result<(), Diagnostic> {
+        self.print_encoded(serde_json::to_vec(value))
+    }
+
+    pub fn print_pretty_json(&self, value: &impl Serialize) -> Result<(), Diagnostic> {
+        self.print_encoded(serde_json::to_vec_pretty(value))
+    }
+
+    fn print_encoded(&self, encoded: serde_json::Result<Vec<u8>>) -> Result<(), Diagnostic> {
+        let mut bytes =
+            encoded.map_err(|error| Diagnostic::error("Cannot write JSON", error.to_string()))?;
+        bytes.push(b'\n');
+        self.write(&bytes);
+        Ok(())
+    }
+
+    pub fn flush(&self) {
+        self.0.stdout.lock().flush();
+    }
+
+    /// Writes to standard error at once, after what standard output still holds.
+    pub fn eprint(&self, text: &str) {
+        self.flush();
+        // With standard error gone there is nowhere left to complain.
+        let _ = io::stderr().write_all(text.as_bytes());
+    }
+
+    /// Shows what is left to show, and gives the exit status.
+    pub fn finish(&self, outcome: Outcome) -> Exit {
+        let exit = outcome.unwrap_or_else(|errors| {
+            self.defer(errors);
+            Exit::FAILURE
+        });
+        self.report(Diagnostics::default());
+        let Some(error) = self.0.stdout.lock().close() else { return exit };
+        *self.0.encoder.lock() = None;
+        self.report(Diagnostic::error("Cannot write to standard output", error.to_string()));
+        Exit::FAILURE
+    }
+}

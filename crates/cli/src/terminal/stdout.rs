@@ -1,0 +1,48 @@
+//! Standard output, buffered, with its failures kept until the end.
+
+use std::io::{self, IsTerminal, Write};
+
+const BUFFER_BYTES: usize = 64 << 10;
+
+pub struct Stdout {
+    buffer: Vec<u8>,
+    /// How much may wait in `buffer`.
+    limit: usize,
+    failure: Option<io::Error>,
+}
+
+impl Stdout {
+    pub fn open() -> Stdout {
+        let limit = if io::stdout().is_terminal() { 0 } else { BUFFER_BYTES };
+        Stdout { buffer: Vec::new(), limit, failure: None }
+    }
+
+    pub fn write(&mut self, bytes: &[u8]) {
+        if self.buffer.len() + bytes.len() > self.limit {
+            self.flush();
+        }
+        if bytes.len() > self.limit {
+            send(bytes, &mut self.failure);
+        } else {
+            self.buffer.extend_from_slice(bytes);
+        }
+    }
+
+    pub fn flush(&mut self) {
+        send(&self.buffer, &mut self.failure);
+        self.buffer.clear();
+    }
+
+    /// Flushes, and gives the reason why output was lost, unless its reader simply left.
+    pub fn close(&mut self) -> Option<io::Error> {
+        self.flush();
+        self.failure.take().filter(|error| error.kind() != io::ErrorKind::BrokenPipe)
+    }
+}
+
+fn send(bytes: &[u8], failure: &mut Option<io::Error>) {
+    if failure.is_none() && !bytes.is_empty() {
+        let mut stdout = io::stdout().lock();
+        *failure = stdout.write_all(bytes).and_then(|()| stdout.flush()).err();
+    }
+}
