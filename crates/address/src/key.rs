@@ -1,6 +1,6 @@
 //! The keys that tell instances, and an instance's deposed objects, apart.
 
-use std::fmt::{self, Write};
+use std::fmt;
 use std::hash::{BuildHasher, RandomState};
 use std::str::FromStr;
 use std::sync::Arc;
@@ -43,7 +43,7 @@ impl fmt::Display for InstanceKey {
         match self {
             Self::None => Ok(()),
             Self::Int(index) => write!(f, "[{index}]"),
-            Self::Str(key) => write!(f, "[{}]", Quoted(key)),
+            Self::Str(key) => write!(f, "[{}]", terrane_syntax::quote(key)),
         }
     }
 }
@@ -54,37 +54,6 @@ impl FromStr for InstanceKey {
     fn from_str(text: &str) -> Result<Self, AddressError> {
         Cursor::parse_text(text, Cursor::key)
     }
-}
-
-/// Prints text as a quoted string of the language, which reads back as the same text.
-pub struct Quoted<'a>(pub &'a str);
-
-impl fmt::Display for Quoted<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_char('"')?;
-        let mut chars = self.0.chars().peekable();
-        while let Some(c) = chars.next() {
-            match c {
-                '\n' => f.write_str("\\n")?,
-                '\r' => f.write_str("\\r")?,
-                '\t' => f.write_str("\\t")?,
-                '"' | '\\' => write!(f, "\\{c}")?,
-                '$' | '%' if chars.peek() == Some(&'{') => write!(f, "{c}{c}")?,
-                _ if is_visible(c) => f.write_char(c)?,
-                '\0'..='\u{ffff}' => write!(f, "\\u{:04x}", u32::from(c))?,
-                _ => write!(f, "\\U{:08x}", u32::from(c))?,
-            }
-        }
-        f.write_char('"')
-    }
-}
-
-fn is_visible(c: char) -> bool {
-    if c.is_ascii() {
-        return !c.is_ascii_control();
-    }
-    // After a first character, `str::escape_debug` leaves exactly the printable ones alone.
-    String::from_iter(['a', c]).escape_debug().count() == 2
 }
 
 /// Names an object that `create_before_destroy` set aside and that still awaits deletion.

@@ -27,20 +27,23 @@ mod key;
 mod module;
 mod parse;
 mod provider;
+mod reference;
 mod resource;
 mod target;
+mod traversal;
 mod version;
 
 pub use action::{ActionAddr, ActionName};
 pub use constraint::Constraints;
 pub use endpoint::{MoveEndpoint, RemoveEndpoint};
-pub use key::{DeposedKey, InstanceKey, Quoted};
+pub use key::{DeposedKey, InstanceKey};
 pub use module::{ModuleInstance, ModulePath, ModuleStep};
-pub use parse::{AddressError, is_identifier};
+pub use parse::AddressError;
 pub use provider::{
     LocalProvider, OPENTOFU_HOST, ProviderConfigAddr, ProviderInstanceAddr, ProviderSource,
     TERRAFORM_HOST,
 };
+pub use reference::{Reference, Subject};
 pub use resource::{ConfigResource, InstanceAddr, ResourceAddr, ResourceMode, ResourceName};
 pub use target::Target;
 pub use version::Version;

@@ -36,13 +36,6 @@ pub(crate) fn fail<T>(message: impl Into<String>) -> Parsed<T> {
     Err(AddressError::new(message))
 }
 
-/// Whether `name` can name a block: a letter or underscore, then those, digits and dashes.
-pub fn is_identifier(name: &str) -> bool {
-    let mut chars = name.chars();
-    chars.next().is_some_and(|c| c == '_' || unicode_ident::is_xid_start(c))
-        && chars.all(continues_name)
-}
-
 fn continues_name(c: char) -> bool {
     c == '-' || unicode_ident::is_xid_continue(c)
 }
