@@ -1,1 +1,31 @@
+//! The language's types and values: numbers, unknowns, marks, conversion, and the JSON and msgpack forms.
+//!
+//! Knows nothing of syntax, schemas or files. Values are immutable and shared, and each container remembers its type
+//! and whether anything inside is unknown or marked.
 
+mod build;
+mod display;
+mod equality;
+mod marking;
+mod marks;
+mod number;
+mod path;
+mod set;
+mod text;
+mod types;
+mod unknown;
+mod value;
+mod walk;
+
+pub use build::common_type;
+pub use marking::PathMarks;
+pub use marks::{Deprecation, Marks};
+pub use num_bigint::BigInt;
+pub use number::{Notation, Number, NumberError};
+pub use path::{Path, PathError, PathStep};
+pub use text::{is_printable, normalize, quote, stable_prefix};
+pub use types::{ObjectType, TupleType, Type};
+pub use unknown::{Bound, Cause, Refinements};
+pub use value::{Entries, Kind, Value};
+
+const _: () = assert!(size_of::<Value>() <= 24);
