@@ -1,1 +1,76 @@
-fn main() {}
+//! The project's chores, run as `cargo xtask TASK`. Nothing here is part of the product.
+
+mod cases;
+mod test;
+
+use std::path::Path;
+use std::process::{Command, ExitCode};
+
+/// An `Err` is printed, and the task exits 1.
+type TaskResult = Result<ExitCode, Box<dyn std::error::Error>>;
+
+struct Task {
+    name: &'static str,
+    arguments: &'static str,
+    summary: &'static str,
+    run: fn(&[String]) -> TaskResult,
+}
+
+const TASKS: &[Task] = &[
+    Task {
+        name: "test",
+        arguments: "[CARGO TEST ARGUMENTS]",
+        summary: "Install what the tests need, and run them all",
+        run: test::run,
+    },
+    Task {
+        name: "record",
+        arguments: "[PATH...]",
+        summary: "Ask the reference engines, and write the recordings that are missing or stale",
+        run: cases::record,
+    },
+    Task {
+        name: "check",
+        arguments: "[--mixed] ENGINE [PATH...]",
+        summary: "Hold any engine, such as a release build, against recorded cases",
+        run: cases::check,
+    },
+];
+
+fn main() -> ExitCode {
+    let words: Vec<String> = std::env::args().skip(1).collect();
+    let chosen = words.split_first().and_then(|(name, arguments)| {
+        Some((TASKS.iter().find(|task| task.name == name)?, arguments))
+    });
+    let Some((task, arguments)) = chosen else {
+        for task in TASKS {
+            eprintln!("cargo xtask {} {}\n    {}", task.name, task.arguments, task.summary);
+        }
+        return ExitCode::FAILURE;
+    };
+    terrane_testkit::needs::allow_installing();
+    (task.run)(arguments).unwrap_or_else(|error| {
+        eprintln!("cargo xtask {}: {error}", task.name);
+        ExitCode::FAILURE
+    })
+}
+
+fn repository() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is inside the repository")
+}
+
+/// The cargo that runs this task, set to work in the repository.
+fn cargo() -> Command {
+    let mut command = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()));
+    command.current_dir(repository());
+    // Build scripts watch these; inheriting xtask's own would rebuild their crates on every run.
+    for (name, _) in std::env::vars_os() {
+        if ["CARGO_PKG_", "CARGO_MANIFEST_"]
+            .iter()
+            .any(|own| name.to_string_lossy().starts_with(own))
+        {
+            command.env_remove(name);
+        }
+    }
+    command
+}

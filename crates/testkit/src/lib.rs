@@ -1,1 +1,22 @@
+//! What terrane's tests share: throwaway projects, pinned programs, loopback services, and the
+//! player of recorded cases.
+//!
+//! It knows nothing of terrane's own crates. An engine is a program that it runs, so the same
+//! code drives terrane, OpenTofu and Terraform. Set-up that fails for any reason but a missing
+//! need panics, which fails the test.
 
+pub mod cases;
+pub mod harness;
+pub mod http;
+pub mod needs;
+mod platform;
+mod process;
+mod project;
+pub mod services;
+
+pub use harness::{TestResult, or_skip};
+pub use libtest_mimic::Trial;
+pub use needs::Missing;
+pub use platform::{Signal, send_signal};
+pub use process::{Daemon, Output, free_port, run, wait_until};
+pub use project::Project;

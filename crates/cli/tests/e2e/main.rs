@@ -1,0 +1,34 @@
+//! Tests that run the `terrane` binary: one module for each topic, and the recorded cases.
+//!
+//! A module lists its tests in `trials()`; see `docs/testing.md`.
+
+mod command_line;
+mod examples;
+mod recorded;
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use terrane_testkit::{Project, harness};
+
+const TERRANE: &str = env!("CARGO_BIN_EXE_terrane");
+
+fn main() -> ExitCode {
+    #[rustfmt::skip]
+    let topics = [
+        command_line::trials(),
+        examples::trials(),
+        recorded::trials(),
+    ];
+    harness::run(topics.into_iter().flatten().collect())
+}
+
+/// An empty project that runs terrane.
+fn project() -> Project {
+    Project::new(TERRANE)
+}
+
+fn repository() -> PathBuf {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
+    root.canonicalize().expect("the repository's folder")
+}

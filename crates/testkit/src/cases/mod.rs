@@ -1,0 +1,164 @@
+//! Recorded cases: `.case` and `.exprs` files, held against what a reference engine really did.
+//!
+//! `docs/testing.md` gives the formats.
+
+mod compare;
+mod expressions;
+mod facts;
+mod file;
+mod play;
+mod recording;
+mod stage;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use libtest_mimic::Trial;
+use serde_json::Value;
+
+use crate::harness::trial;
+use crate::needs::Missing;
+use crate::project::files_under;
+use file::Case;
+use stage::Stage;
+
+/// `Err` if a need is missing; otherwise the verdict, with what went wrong as text.
+type Verdict = Result<Result<(), String>, Missing>;
+
+/// Who runs a case's `tf` steps.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Turns {
+    /// The engine under test runs them all.
+    Alone,
+    /// It and the case's reference take turns on one folder, in both orders.
+    Mixed,
+}
+
+/// Makes the trials for the cases under some folders. They share services and caches.
+pub struct Suite {
+    /// Trials are named by their path from here.
+    base: PathBuf,
+    stage: Arc<Stage>,
+}
+
+impl Suite {
+    pub fn new(base: &Path) -> Suite {
+        Suite { base: base.to_owned(), stage: Arc::new(Stage::new()) }
+    }
+
+    /// A trial for each file under `root`, which holds `engine` against its recording.
+    pub fn checks(&self, root: &Path, engine: &Path, turns: Turns) -> Vec<Trial> {
+        let mut files = playable(root);
+        if turns == Turns::Mixed {
+            files.retain(|path| {
+                is_case(path) && Case::read(path).is_ok_and(|case| case.reference.is_some())
+            });
+        }
+        let prefix = if turns == Turns::Mixed { "mixed::" } else { "" };
+        let engine = engine.to_owned();
+        self.trials(prefix, files, move |stage, path| match is_case(path) {
+            true => check_case(stage, path, &engine, turns),
+            false => Ok(expressions::check(path, &engine)),
+        })
+    }
+
+    /// A trial for each file under `root` whose recording is missing or stale, which writes it.
+    pub fn recorders(&self, root: &Path) -> Vec<Trial> {
+        let mut files = playable(root);
+        files.retain(|path| {
+            !is_case(path) || !Case::read(path).is_ok_and(|case| case.reference.is_none())
+        });
+        files.retain(|path| recording::load(path).is_err());
+        self.trials("", files, |stage, path| match is_case(path) {
+            true => record_case(stage, path),
+            false => expressions::record(path).map(Ok),
+        })
+    }
+
+    fn trials(
+        &self,
+        prefix: &str,
+        files: Vec<PathBuf>,
+        action: impl Fn(&Stage, &Path) -> Verdict + Clone + Send + 'static,
+    ) -> Vec<Trial> {
+        let one = |path: PathBuf| {
+            let name =
+                format!("{prefix}{}", path.strip_prefix(&self.base).unwrap_or(&path).display());
+            let (stage, action) = (self.stage.clone(), action.clone());
+            trial(&name, move || action(&stage, &path))
+        };
+        files.into_iter().map(one).collect()
+    }
+}
+
+/// Asks for the needs of every case under `root`. Those that are missing show up later as skips.
+pub fn install_needs(root: &Path) {
+    for case in playable(root).iter().filter(|path| is_case(path)).flat_map(|path| Case::read(path))
+    {
+        stage::gather_needs(&case).ok();
+        case.reference.and_then(|reference| reference.program().ok());
+    }
+}
+
+fn is_case(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "case")
+}
+
+fn playable(root: &Path) -> Vec<PathBuf> {
+    let mut files = files_under(root);
+    files.retain(|path| {
+        is_case(path) || path.extension().is_some_and(|extension| extension == "exprs")
+    });
+    files
+}
+
+fn check_case(stage: &Stage, path: &Path, engine: &Path, turns: Turns) -> Verdict {
+    let load = || {
+        let case = Case::read(path)?;
+        let rows = if case.reference.is_some() { recording::load(path)? } else { Vec::new() };
+        Ok((case, rows))
+    };
+    let (case, rows) = match load() {
+        Ok(loaded) => loaded,
+        Err(problem) => return Ok(Err(problem)),
+    };
+    let orders = match case.reference.filter(|_| turns == Turns::Mixed) {
+        Some(reference) => {
+            let reference = reference.program()?;
+            vec![vec![engine.to_owned(), reference.clone()], vec![reference, engine.to_owned()]]
+        }
+        None => vec![vec![engine.to_owned()]],
+    };
+    for engines in orders {
+        let judge = |index: usize, seen: &Value| {
+            rows.get(index).and_then(|want| compare::difference(want, seen))
+        };
+        if let Err(problem) =
+            stage.with_project(&case, |project| play::play(&case, project, &engines, judge))?
+        {
+            return Ok(Err(problem));
+        }
+    }
+    Ok(Ok(()))
+}
+
+/// Runs the reference twice, so that what differs from run to run is not demanded of others.
+fn record_case(stage: &Stage, path: &Path) -> Verdict {
+    let case = match Case::read(path) {
+        Ok(case) => case,
+        Err(problem) => return Ok(Err(problem)),
+    };
+    let Some(reference) = case.reference else { return Ok(Ok(())) };
+    let engines = [reference.program()?];
+    let judge = |_, seen: &Value| {
+        let is_shown = seen.get("plan").is_none_or(Value::is_object);
+        (!is_shown).then(|| "the reference cannot show this plan".to_owned())
+    };
+    let play = || stage.with_project(&case, |project| play::play(&case, project, &engines, judge));
+    let (first, second) = (play()?, play()?);
+    Ok(first.and_then(|first| {
+        let rows: Vec<_> = first.iter().zip(&second?).map(|(a, b)| compare::stable(a, b)).collect();
+        recording::save(path, &rows);
+        Ok(())
+    }))
+}

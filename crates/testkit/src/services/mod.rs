@@ -1,0 +1,14 @@
+//! Throwaway servers on loopback, with fake credentials. Dropping one stops it.
+
+mod azurite;
+mod http_state;
+mod moto;
+mod postgres;
+
+pub use azurite::Azurite;
+pub use http_state::HttpState;
+pub use moto::Moto;
+pub use postgres::Postgres;
+
+/// The variables that point an engine, a provider or a client at a service.
+pub type Environment = Vec<(&'static str, String)>;

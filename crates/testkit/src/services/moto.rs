@@ -1,0 +1,57 @@
+use std::process::Command;
+
+use super::Environment;
+use crate::needs::{self, Missing};
+use crate::{Daemon, Signal, http};
+
+/// moto, a mock of AWS.
+pub struct Moto {
+    _server: Daemon,
+    pub url: String,
+}
+
+impl Moto {
+    pub fn start() -> Result<Moto, Missing> {
+        let mut command = Command::new(needs::moto()?);
+        command.args(["-H", "127.0.0.1", "-p", "0"]).env_clear();
+        command
+            .env("MOTO_IAM_LOAD_MANAGED_POLICIES", "true")
+            .env("AWS_EC2_METADATA_DISABLED", "true");
+        let mut server = Daemon::start(command, Signal::Kill);
+        let url = server.wait_for(r"http://127\.0\.0\.1:\d+\s").trim_end().to_owned();
+        let moto = Moto { _server: server, url };
+        moto.post(
+            "config",
+            br#"{"batch": {"use_docker": false}, "lambda": {"use_docker": false}}"#,
+        );
+        Ok(moto)
+    }
+
+    /// Forgets every resource.
+    pub fn reset(&self) {
+        self.post("reset", b"");
+    }
+
+    fn post(&self, action: &str, body: &[u8]) {
+        let url = format!("{}/moto-api/{action}", self.url);
+        let status =
+            http::request("POST", &url, &[("Content-Type", "application/json")], body).status;
+        assert!(status < 300, "moto answered {status} to {action}");
+    }
+
+    pub fn environment(&self) -> Environment {
+        let fixed = [
+            ("AWS_ACCESS_KEY_ID", "testing"),
+            ("AWS_SECRET_ACCESS_KEY", "testing"),
+            ("AWS_REGION", "us-east-1"),
+            ("AWS_DEFAULT_REGION", "us-east-1"),
+            ("AWS_EC2_METADATA_DISABLED", "true"),
+            ("AWS_CONFIG_FILE", "/dev/null"),
+            ("AWS_SHARED_CREDENTIALS_FILE", "/dev/null"),
+            ("AWS_ENDPOINT_URL", &self.url),
+            // Some APIs put a prefix on the endpoint's host. As the proxy, moto gets those too.
+            ("HTTP_PROXY", &self.url),
+        ];
+        fixed.map(|(name, value)| (name, value.to_owned())).into()
+    }
+}

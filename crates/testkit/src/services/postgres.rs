@@ -1,0 +1,88 @@
+use std::fs;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use tempfile::TempDir;
+
+use super::Environment;
+use crate::needs::{self, Missing};
+use crate::{Daemon, Signal, free_port, platform, run};
+
+/// PostgreSQL refuses to run as root, so root's tests run it as `nobody`.
+const NOBODY: u32 = 65534;
+
+/// A PostgreSQL server with a SCRAM password, no TLS, and an empty database named `states`.
+pub struct Postgres {
+    _server: Daemon,
+    _home: TempDir,
+    programs: PathBuf,
+    pub port: u16,
+}
+
+impl Postgres {
+    pub fn start() -> Result<Postgres, Missing> {
+        let programs = needs::postgresql()?;
+        let home = TempDir::with_prefix("terrane-pg-").expect("a temporary folder");
+        fs::write(home.path().join("password"), "testing").expect("writing the password");
+        if platform::is_root() {
+            std::os::unix::fs::chown(home.path(), Some(NOBODY), Some(NOBODY))
+                .expect("giving the folder away");
+        }
+        let mut initdb = unprivileged(&programs.join("initdb"), home.path());
+        initdb.args(["-D", "data", "-U", "testing", "--pwfile=password", "-A", "scram-sha-256"]);
+        initdb.args(["-E", "UTF8", "--no-locale", "--no-sync"]);
+        run(initdb, "").success();
+
+        let port = free_port();
+        let mut command = unprivileged(&programs.join("postgres"), home.path());
+        command.args(["-D", "data", "-h", "127.0.0.1", "-p", &port.to_string(), "-k", "", "-F"]);
+        let mut server = Daemon::start(command, Signal::Interrupt);
+        server.wait_for("ready to accept connections");
+        let postgres = Postgres { _server: server, _home: home, programs, port };
+        postgres.reset();
+        Ok(postgres)
+    }
+
+    pub fn url(&self) -> String {
+        self.url_of("states")
+    }
+
+    fn url_of(&self, database: &str) -> String {
+        format!("postgres://testing:testing@127.0.0.1:{}/{database}?sslmode=disable", self.port)
+    }
+
+    /// Empties the database.
+    pub fn reset(&self) {
+        self.psql(
+            "postgres",
+            "drop database if exists states with (force); create database states;",
+        );
+    }
+
+    /// Runs SQL in the database, and gives the rows as `psql` prints them unaligned.
+    pub fn query(&self, sql: &str) -> String {
+        self.psql("states", sql)
+    }
+
+    fn psql(&self, database: &str, sql: &str) -> String {
+        let mut command = Command::new(self.programs.join("psql"));
+        command.env_clear().args(["-qXAt", "-v", "ON_ERROR_STOP=1", "-d", &self.url_of(database)]);
+        run(command, sql).success().stdout
+    }
+
+    pub fn environment(&self) -> Environment {
+        let path =
+            format!("{}:{}", needs::search_path().to_string_lossy(), self.programs.display());
+        vec![("PG_CONN_STR", self.url()), ("PATH", path)]
+    }
+}
+
+fn unprivileged(program: &Path, home: &Path) -> Command {
+    let mut command = Command::new(program);
+    command.env_clear().current_dir(home);
+    if platform::is_root() {
+        command.uid(NOBODY).gid(NOBODY);
+    }
+    command
+}
