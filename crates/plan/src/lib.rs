@@ -1,1 +1,21 @@
+//! What a plan says, the events of a run, and the saved-plan file.
+//!
+//! Plain data that the engine makes and that rendering reads. Knows nothing of how a plan is
+//! made, of providers' processes or of terminals.
 
+mod change;
+mod event;
+mod plan;
+mod schemas;
+mod step;
+mod view;
+
+pub use change::{
+    Action, ActionCall, ActionReason, Import, Influence, OutputChange, ResourceChange, Trigger,
+    TriggerEvent,
+};
+pub use event::{Event, EventSink, Operation, Stage};
+pub use plan::{Deferral, Mode, Plan, ResourceAttribute, Tally};
+pub use schemas::Schemas;
+pub use step::{Step, StepGraph};
+pub use view::{ObjectView, StateView};

@@ -1,0 +1,109 @@
+//! A whole plan.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use terrane_address::{InstanceAddr, InstanceKey, ResourceAddr, Target};
+use terrane_state::{CheckResult, State};
+use terrane_value::{Path, Value};
+
+use crate::{Action, ActionCall, OutputChange, ResourceChange, StepGraph};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Mode {
+    #[default]
+    Normal,
+    Destroy,
+    RefreshOnly,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Plan {
+    pub mode: Mode,
+    /// When it was made, in RFC 3339: the value of `plantimestamp()`.
+    pub timestamp: String,
+    /// The root variables that were given a value, as given. Never an ephemeral one.
+    pub variables: BTreeMap<String, Value>,
+    pub targets: Vec<Target>,
+    pub excludes: Vec<Target>,
+    /// The state as refreshed, with the lineage and serial of the one that was planned against.
+    pub prior_state: State,
+    /// In address order, each current object before its deposed ones. No-ops are included; data
+    /// sources that were read while planning are not.
+    pub changes: Vec<Arc<ResourceChange>>,
+    /// What the refresh found, in address order: `Update`, `Delete`, or `NoOp` for a mere move.
+    pub drift: Vec<Arc<ResourceChange>>,
+    /// No-ops are included.
+    pub outputs: BTreeMap<String, OutputChange>,
+    pub actions: Vec<ActionCall>,
+    pub checks: Vec<CheckResult>,
+    /// What the changes were computed from. Drift elsewhere is not worth showing.
+    pub relevant_attributes: Vec<ResourceAttribute>,
+    /// The blocks that a later round has to plan.
+    pub deferred: Vec<Deferral>,
+    /// The SHA-256 of each file that a function read, by the path that it was given.
+    pub files_read: BTreeMap<String, [u8; 32]>,
+    pub steps: StepGraph,
+    /// Planning stopped early. Such a plan can be shown, but not applied.
+    pub errored: bool,
+}
+
+/// A part of a resource that an expression reads.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ResourceAttribute {
+    pub resource: ResourceAddr,
+    /// `None` also stands for all instances.
+    pub key: InstanceKey,
+    pub path: Path,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Deferral {
+    /// A resource or module call, without instance keys.
+    pub address: String,
+    /// Completes "deferred because ...".
+    pub reason: String,
+    /// The instance that has to be applied first, where that is known.
+    pub waits_for: Option<InstanceAddr>,
+}
+
+/// The figures of the `Plan:` line.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Tally {
+    pub import: usize,
+    pub add: usize,
+    pub change: usize,
+    pub destroy: usize,
+    pub forget: usize,
+    pub invoke: usize,
+}
+
+impl Plan {
+    /// Whether an apply would do anything; `-detailed-exitcode` is 2 exactly then.
+    pub fn has_changes(&self) -> bool {
+        !self.errored
+            && (self.changes.iter().any(|change| change.is_change())
+                || self.outputs.values().any(|output| output.action != Action::NoOp)
+                || !self.actions.is_empty()
+                || self.mode == Mode::RefreshOnly && !self.drift.is_empty())
+    }
+
+    /// The change of an instance's current object.
+    pub fn change(&self, address: &InstanceAddr) -> Option<&Arc<ResourceChange>> {
+        let first = self.changes.partition_point(|change| change.address < *address);
+        self.changes.get(first).filter(|found| found.address == *address && found.deposed.is_none())
+    }
+
+    pub fn tally(&self) -> Tally {
+        let mut tally = Tally { invoke: self.actions.len(), ..Tally::default() };
+        for change in self.changes.iter().filter(|change| !change.is_hidden()) {
+            tally.import += usize::from(change.import.is_some());
+            tally.add += usize::from(change.action.creates());
+            tally.change += usize::from(change.action == Action::Update);
+            tally.destroy += usize::from(change.action.destroys());
+            tally.forget += usize::from(change.action == Action::Forget);
+        }
+        tally
+    }
+}
