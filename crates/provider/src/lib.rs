@@ -1,1 +1,22 @@
+//! Providers as the engine sees them: the `Provider` trait, gRPC plugins with their processes and
+//! schema cache, and the built-in provider.
+//!
+//! Knows nothing of configuration files, of state, or of how a package was installed.
 
+mod calls;
+mod catalog;
+mod contract;
+mod platform;
+mod plugin;
+mod reply;
+pub mod wire;
+
+pub use calls::{
+    AppliedChange, ApplyRequest, FunctionError, ImportTarget, ImportedObject, Lease, MoveRequest,
+    Object, OpenedEphemeral, PlanRequest, PlannedChange, RawAttributes, RawState, ReadDataRequest,
+    ReadRequest,
+};
+pub use catalog::{Capabilities, FunctionSignature, Parameter, ProviderSchema, TypeKind};
+pub use contract::{Provider, ProviderFactory};
+pub use plugin::{Growth, PluginFactory, reattached_providers, shut_down_all};
+pub use reply::{Notice, Reply};

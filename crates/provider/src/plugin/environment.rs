@@ -1,0 +1,53 @@
+//! The variables that a provider is started with.
+
+use std::ffi::OsString;
+
+use crate::wire::MAGIC_COOKIE;
+
+/// Go collects garbage a quarter as often as by default...
+const GC_PERCENT: &str = "400";
+/// ...until its memory nears this, when it collects as often as it must.
+const MEMORY_LIMIT: &str = "700MiB";
+
+/// The variables to add to the user's own, which `user` looks up.
+pub(super) fn variables(
+    provider_name: &str,
+    logging: bool,
+    user: impl Fn(&str) -> Option<OsString>,
+) -> Vec<(String, &'static str)> {
+    let is_set = |name: &str| user(name).is_some_and(|value| !value.is_empty());
+    let mut defaults = vec![("PLUGIN_MIN_PORT".into(), "10000"), ("PLUGIN_MAX_PORT".into(), "25000")];
+    if !logging {
+        // Providers otherwise format every trace message, which about doubles their CPU time.
+        let own_log = format!("TF_LOG_PROVIDER_{}", provider_name.to_uppercase().replace('-', "_"));
+        defaults.extend([("TF_LOG_SDK".into(), "off"), (own_log, "off")]);
+    }
+    if !is_set("GOGC") {
+        defaults.extend([("GOGC".into(), GC_PERCENT), ("GOMEMLIMIT".into(), MEMORY_LIMIT)]);
+    }
+    defaults.retain(|(name, _)| !is_set(name));
+    defaults.push((MAGIC_COOKIE.0.into(), MAGIC_COOKIE.1));
+    defaults.push(("PLUGIN_PROTOCOL_VERSIONS".into(), "6,5"));
+    defaults
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn tuning(logging: bool, user: &[&str]) -> Vec<String> {
+        variables("google-beta", logging, |name| user.contains(&name).then(|| "1".into()))
+            .into_iter()
+            .map(|(name, _)| name)
+            .filter(|name| !name.contains("PLUGIN"))
+            .collect()
+    }
+
+    #[test]
+    fn tuning_yields_to_the_user() {
+        let own_log = "TF_LOG_PROVIDER_GOOGLE_BETA";
+        assert_eq!(tuning(false, &[]), ["TF_LOG_SDK", own_log, "GOGC", "GOMEMLIMIT"]);
+        assert_eq!(tuning(false, &["TF_LOG_SDK", "GOGC"]), [own_log]);
+        assert_eq!(tuning(true, &["GOMEMLIMIT"]), ["GOGC"]);
+    }
+}

@@ -1,0 +1,98 @@
+//! The line in which a plugin says where it listens.
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD_NO_PAD;
+
+use crate::platform;
+use crate::wire::Protocol;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Address {
+    Unix(PathBuf),
+    Tcp(SocketAddr),
+}
+
+impl Address {
+    pub fn parse(network: &str, address: &str) -> Result<Self, String> {
+        match network {
+            "unix" => Ok(Self::Unix(address.into())),
+            "tcp" => match address.parse() {
+                Ok(address) => Ok(Self::Tcp(address)),
+                Err(_) => Err(format!("{address:?} is not an IP address and port")),
+            },
+            _ => Err(format!("the network {network:?} is neither \"unix\" nor \"tcp\"")),
+        }
+    }
+
+    /// Whether only this user can reach it. A configured provider holds credentials.
+    pub fn is_private(&self) -> bool {
+        matches!(self, Self::Unix(path) if platform::is_private_socket(path))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Handshake {
+    pub protocol: Protocol,
+    pub address: Address,
+    /// The server's certificate in DER, when it speaks TLS.
+    pub certificate: Option<Vec<u8>>,
+}
+
+impl Handshake {
+    pub fn parse(line: &str) -> Result<Self, String> {
+        let line = line.trim();
+        let fields: Vec<&str> = line.split('|').collect();
+        let ["1", version, network, address, rest @ ..] = fields.as_slice() else {
+            return Err(format!("it printed {line:?} where a provider announces its address"));
+        };
+        let protocol = version.parse().ok().and_then(Protocol::from_number).ok_or_else(|| {
+            format!(
+                "it speaks plugin protocol {version}, and terrane speaks 5 and 6. \
+                 Choose a version of the provider that supports one of those"
+            )
+        })?;
+        if rest.first() != Some(&"grpc") {
+            return Err("it does not speak gRPC. Choose a newer version of the provider".into());
+        }
+        let certificate = rest
+            .get(1)
+            .filter(|text| !text.is_empty())
+            .map(|text| BASE64_STANDARD_NO_PAD.decode(text.trim_end_matches('=')))
+            .transpose()
+            .map_err(|error| format!("its certificate is not base64: {error}"))?;
+        Ok(Self { protocol, address: Address::parse(network, address)?, certificate })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reads_both_networks() {
+        let unix = Handshake::parse("1|5|unix|/run/p|grpc|\n").unwrap();
+        assert_eq!((unix.protocol, unix.certificate), (Protocol::V5, None));
+        assert_eq!(unix.address, Address::Unix("/run/p".into()));
+
+        let tcp = Handshake::parse("1|6|tcp|127.0.0.1:10000|grpc|YWI\r\n").unwrap();
+        assert_eq!((tcp.protocol, tcp.certificate), (Protocol::V6, Some(b"ab".to_vec())));
+        assert!(!tcp.address.is_private());
+    }
+
+    #[test]
+    fn says_what_is_wrong() {
+        for (line, reason) in [
+            ("hello", "printed \"hello\""),
+            ("1|4|unix|/p|netrpc", "protocol 4"),
+            ("1|5|unix|/p", "gRPC"),
+            ("1|5|udp|/p|grpc", "\"udp\""),
+            ("1|5|tcp|nowhere|grpc", "IP address"),
+            ("1|5|unix|/p|grpc|!", "base64"),
+        ] {
+            assert!(Handshake::parse(line).unwrap_err().contains(reason), "{line}");
+        }
+    }
+}

@@ -1,0 +1,164 @@
+//! A provider's operating-system process, from spawn to exit.
+
+use std::io::{self, BufReader};
+use std::process::{Command, ExitStatus, Stdio};
+use std::sync::mpsc::{self, Receiver};
+use std::sync::{Arc, OnceLock, Weak};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use parking_lot::{Condvar, Mutex};
+use shared_child::SharedChild;
+
+use super::channel::Channel;
+use super::output::{Output, read_line};
+use crate::platform::{self, Tether};
+use crate::wire::Method;
+
+/// How long a closed provider gets to exit while terrane goes on with other work.
+const CLOSE_GRACE: Duration = Duration::from_secs(2);
+/// How long it gets when terrane is waiting to exit.
+const EXIT_GRACE: Duration = Duration::from_millis(100);
+/// How long to wait for a dying provider's status and last output.
+const DEATH_WAIT: Duration = Duration::from_secs(2);
+
+static SPAWNED: Mutex<Vec<Weak<Process>>> = Mutex::new(Vec::new());
+
+/// Ends every provider process, all at once. Call it just before exiting: providers die with
+/// terrane in any case, but this lets them finish their own cleanup and removes their folders.
+pub fn shut_down_all() {
+    let processes: Vec<_> = SPAWNED.lock().drain(..).filter_map(|weak| weak.upgrade()).collect();
+    processes.iter().for_each(Process::close);
+    let deadline = Instant::now() + EXIT_GRACE;
+    for process in &processes {
+        process.end_by(deadline);
+    }
+    for process in &processes {
+        process.wait_until(deadline + EXIT_GRACE, |life| life.status.is_some());
+    }
+}
+
+pub(super) struct Process {
+    child: SharedChild,
+    pub output: Output,
+    /// Set once the provider is serving, so that it can be asked to exit.
+    pub channel: OnceLock<Arc<Channel>>,
+    life: Mutex<Life>,
+    changed: Condvar,
+}
+
+#[derive(Default)]
+struct Life {
+    closing: bool,
+    status: Option<ExitStatus>,
+    stderr_ended: bool,
+}
+
+impl Process {
+    /// Starts the process. The receiver gives the first line of its standard output.
+    pub fn spawn(mut command: Command, name: &str) -> io::Result<(Arc<Self>, Receiver<String>)> {
+        let socket_folder = platform::private_folder()?;
+        command.env("PLUGIN_UNIX_SOCKET_DIR", socket_folder.path());
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        platform::prepare(&mut command);
+        let output = Output::new(name);
+        let (report, spawned) = mpsc::channel();
+        // The child's life is tied to the thread that spawns it, so that thread stays to reap it.
+        thread::Builder::new().name(format!("provider {name}")).spawn(move || {
+            let (process, tether, first_line) = match Self::spawn_here(command, output) {
+                Ok(parts) => parts,
+                Err(error) => return drop(report.send(Err(error))),
+            };
+            let _ = report.send(Ok((process.clone(), first_line)));
+            let status = process.child.wait().unwrap_or_default();
+            drop((tether, socket_folder));
+            process.update(|life| life.status = Some(status));
+        })?;
+        spawned.recv().map_err(io::Error::other)?
+    }
+
+    fn spawn_here(
+        mut command: Command,
+        output: Output,
+    ) -> io::Result<(Arc<Self>, Tether, Receiver<String>)> {
+        let mut child = command.spawn()?;
+        let tether = Tether::new(&child).inspect_err(|_| drop(child.kill()))?;
+        let pipes = child.stdout.take().zip(child.stderr.take());
+        let (stdout, stderr) = pipes.ok_or(io::ErrorKind::BrokenPipe)?;
+        let process = Arc::new(Self {
+            child: SharedChild::new(child)?,
+            output,
+            channel: OnceLock::new(),
+            life: Mutex::default(),
+            changed: Condvar::new(),
+        });
+        SPAWNED.lock().push(Arc::downgrade(&process));
+
+        // A provider blocks once a pipe is full, so both are read for as long as it lives.
+        let (announce, first_line) = mpsc::channel();
+        let this = process.clone();
+        thread::Builder::new().spawn(move || {
+            let mut stdout = BufReader::new(stdout);
+            if let Some(line) = read_line(&mut stdout) {
+                let _ = announce.send(line);
+                this.output.drain(stdout);
+            }
+        })?;
+        let this = process.clone();
+        thread::Builder::new().spawn(move || {
+            this.output.drain(BufReader::new(stderr));
+            this.update(|life| life.stderr_ended = true);
+        })?;
+        Ok((process, tether, first_line))
+    }
+
+    pub fn heap_bytes(&self) -> Option<u64> {
+        platform::heap_bytes(self.child.id())
+    }
+
+    /// Asks the process to exit, and kills it if it doesn't. Returns at once.
+    pub fn close(self: &Arc<Self>) {
+        if std::mem::replace(&mut self.life.lock().closing, true) {
+            return;
+        }
+        let Some(channel) = self.channel.get().cloned() else { return self.kill() };
+        let this = self.clone();
+        // The call ends only with the connection, so another thread keeps the deadline.
+        let asked = thread::Builder::new()
+            .spawn(move || drop(channel.call(Method::Shutdown, &())))
+            .and_then(|_| {
+                thread::Builder::new().spawn(move || this.end_by(Instant::now() + CLOSE_GRACE))
+            });
+        if asked.is_err() {
+            self.kill();
+        }
+    }
+
+    pub fn kill(&self) {
+        let _ = self.child.kill();
+    }
+
+    /// Waits for a process that has stopped answering to die and for its last output to arrive.
+    /// Gives `None`, and kills it, if it is still running.
+    pub fn await_death(&self) -> Option<ExitStatus> {
+        let deadline = Instant::now() + DEATH_WAIT;
+        self.wait_until(deadline, |life| life.status.is_some() && life.stderr_ended);
+        let status = self.life.lock().status;
+        self.kill();
+        status
+    }
+
+    fn end_by(&self, deadline: Instant) {
+        self.wait_until(deadline, |life| life.status.is_some());
+        self.kill();
+    }
+
+    fn wait_until(&self, deadline: Instant, done: impl Fn(&Life) -> bool) {
+        self.changed.wait_while_until(&mut self.life.lock(), |life| !done(life), deadline);
+    }
+
+    fn update(&self, change: impl FnOnce(&mut Life)) {
+        change(&mut self.life.lock());
+        self.changed.notify_all();
+    }
+}

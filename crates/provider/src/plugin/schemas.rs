@@ -1,0 +1,198 @@
+//! From a provider's description of itself to the schema model.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use prost::Message;
+use terrane_schema::{Attribute, Block, Docs, IdentitySchema, NestedBlock, Nesting, Schema};
+use terrane_syntax::Diagnostic;
+use terrane_value::{Type, json};
+
+use super::cache::Description;
+use crate::wire::{self, Protocol};
+use crate::{Capabilities, FunctionSignature, Parameter, ProviderSchema, TypeKind};
+
+/// Nested attribute types are decoded level by level, outside the message decoder's own limit.
+const MAX_DEPTH: usize = 100;
+
+type Decoding<T> = Result<T, String>;
+
+/// Decodes what every command needs, and leaves the types for when they are asked for.
+pub(super) fn index(label: &str, description: &Description) -> Result<ProviderSchema, Diagnostic> {
+    read_description(label, description).map_err(|reason| unusable(label, "its schema", &reason))
+}
+
+pub(super) fn unusable(label: &str, what: &str, reason: &str) -> Diagnostic {
+    let detail = format!("The provider {label} could not describe {what}: {reason}");
+    Diagnostic::error("Unusable provider schema", detail)
+        .hint("This is a bug in the provider. Try another version of it.")
+}
+
+fn read_description(label: &str, description: &Description) -> Decoding<ProviderSchema> {
+    let protocol = Protocol::from_number(description.protocol).ok_or("unknown protocol")?;
+    let answer: wire::SchemaResponse = decode(&description.schemas)?;
+    let identities: wire::EntriesResponse = decode(&description.identities)?;
+    let mut said = answer.diagnostics.iter().chain(&identities.diagnostics);
+    if let Some(error) = said.find(|said| said.severity != wire::SEVERITY_WARNING) {
+        return Err(format!("{}. {}", error.summary, error.detail));
+    }
+    let mut identities: HashMap<_, _> =
+        identities.entries.into_iter().map(|entry| (entry.name, entry.encoded)).collect();
+
+    let mut catalog = ProviderSchema::new(label, schema(answer.provider.unwrap_or_default(), protocol)?);
+    let meta = answer.provider_meta.filter(|meta| meta.block.is_some());
+    catalog.provider_meta = meta.map(|meta| schema(meta, protocol).map(Arc::new)).transpose()?;
+    let wire::ServerCapabilities { plan_destroy, schema_call_optional, move_state } =
+        answer.capabilities.unwrap_or_default();
+    catalog.capabilities = Capabilities { plan_destroy, schema_call_optional, move_state };
+    for entry in answer.functions {
+        catalog.functions.insert(entry.name, Arc::new(function(&entry.encoded)?));
+    }
+    let label: Arc<str> = label.into();
+    let types = [answer.resources, answer.data_sources, answer.ephemerals, answer.actions];
+    for (kind, entries) in TypeKind::ALL.into_iter().zip(types) {
+        for entry in entries {
+            let identity = identities.remove(&entry.name).filter(|_| kind == TypeKind::Resource);
+            let label = label.clone();
+            catalog.declare(kind, entry.name.clone(), move || {
+                type_schema(kind, &entry.encoded, identity.as_ref(), protocol)
+                    .map_err(|reason| unusable(&label, &entry.name, &reason))
+            });
+        }
+    }
+    Ok(catalog)
+}
+
+fn decode<M: Message + Default>(encoded: &Bytes) -> Decoding<M> {
+    M::decode(encoded.clone()).map_err(|error| error.to_string())
+}
+
+fn decode_type(encoded: &[u8]) -> Decoding<Type> {
+    json::decode_type(&String::from_utf8_lossy(encoded)).map_err(|error| error.to_string())
+}
+
+fn type_schema(
+    kind: TypeKind,
+    encoded: &Bytes,
+    identity: Option<&Bytes>,
+    protocol: Protocol,
+) -> Decoding<Schema> {
+    let message = match kind {
+        TypeKind::Action => decode::<wire::ActionSchema>(encoded)?.schema.unwrap_or_default(),
+        _ => decode(encoded)?,
+    };
+    Ok(Schema { identity: identity.map(identity_schema).transpose()?, ..schema(message, protocol)? })
+}
+
+fn schema(message: wire::Schema, protocol: Protocol) -> Decoding<Schema> {
+    let block = block(message.block.unwrap_or_default(), protocol)?;
+    Ok(Schema { version: message.version, ..block.into() })
+}
+
+fn block(message: wire::Block, protocol: Protocol) -> Decoding<Block> {
+    let mut result = attributes(&message.attributes, protocol, 0)?;
+    for nested in message.blocks {
+        let converted = NestedBlock {
+            nesting: nesting(nested.nesting)?,
+            block: block(nested.block.unwrap_or_default(), protocol)?,
+            min_items: usize::try_from(nested.min_items).unwrap_or(usize::MAX),
+            max_items: usize::try_from(nested.max_items).unwrap_or(usize::MAX),
+        };
+        result.blocks.insert(nested.name, converted);
+    }
+    result.docs = Docs {
+        description: message.description,
+        markdown: message.description_kind == wire::DESCRIPTION_MARKDOWN,
+        deprecated: message.deprecated,
+        deprecation_message: message.deprecation_message,
+    };
+    Ok(result)
+}
+
+fn attributes(all: &[Bytes], protocol: Protocol, depth: usize) -> Decoding<Block> {
+    if depth > MAX_DEPTH {
+        return Err("attributes are nested too deeply".into());
+    }
+    let mut block = Block::new();
+    for encoded in all {
+        let head: wire::Attribute = decode(encoded)?;
+        let tail = match protocol {
+            Protocol::V6 => decode(encoded)?,
+            Protocol::V5 => {
+                let wire::AttributeTail5 { write_only, deprecation_message } = decode(encoded)?;
+                wire::AttributeTail6 { nested: None, write_only, deprecation_message }
+            }
+        };
+        let shape = match tail.nested {
+            Some(nested) => {
+                let inner = attributes(&nested.attributes, protocol, depth + 1)?;
+                Attribute::nested(nesting(nested.nesting)?, inner)
+            }
+            None => Attribute::new(decode_type(&head.type_json)?),
+        };
+        let attribute = Attribute {
+            required: head.required,
+            optional: head.optional,
+            computed: head.computed,
+            sensitive: head.sensitive,
+            write_only: tail.write_only,
+            docs: Docs {
+                description: head.description,
+                markdown: head.description_kind == wire::DESCRIPTION_MARKDOWN,
+                deprecated: head.deprecated,
+                deprecation_message: tail.deprecation_message,
+            },
+            ..shape
+        };
+        block.attributes.insert(head.name, attribute);
+    }
+    Ok(block)
+}
+
+fn nesting(number: i32) -> Decoding<Nesting> {
+    match number {
+        wire::NESTING_SINGLE => Ok(Nesting::Single),
+        wire::NESTING_GROUP => Ok(Nesting::Group),
+        wire::NESTING_LIST => Ok(Nesting::List),
+        wire::NESTING_SET => Ok(Nesting::Set),
+        wire::NESTING_MAP => Ok(Nesting::Map),
+        _ => Err(format!("unknown nesting mode {number}")),
+    }
+}
+
+fn identity_schema(encoded: &Bytes) -> Decoding<IdentitySchema> {
+    let message: wire::IdentitySchema = decode(encoded)?;
+    let mut block = Block::new();
+    for given in message.attributes {
+        let attribute = Attribute {
+            required: given.required_for_import,
+            optional: given.optional_for_import,
+            docs: Docs { description: given.description, ..Docs::default() },
+            ..Attribute::new(decode_type(&given.type_json)?)
+        };
+        block.attributes.insert(given.name, attribute);
+    }
+    Ok(IdentitySchema { version: message.version, block: Arc::new(block) })
+}
+
+pub(super) fn function(encoded: &Bytes) -> Decoding<FunctionSignature> {
+    let parameter = |given: wire::Parameter| {
+        Ok(Parameter {
+            ty: decode_type(&given.type_json)?,
+            name: given.name,
+            allow_null: given.allow_null,
+            allow_unknown: given.allow_unknown,
+            description: given.description,
+        })
+    };
+    let message: wire::Function = decode(encoded)?;
+    Ok(FunctionSignature {
+        parameters: message.parameters.into_iter().map(parameter).collect::<Decoding<_>>()?,
+        variadic: message.variadic.map(parameter).transpose()?,
+        returns: decode_type(&message.returns.unwrap_or_default().type_json)?,
+        summary: message.summary,
+        description: message.description,
+        deprecation: Some(message.deprecation_message).filter(|text| !text.is_empty()),
+    })
+}
