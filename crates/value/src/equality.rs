@@ -1,9 +1,10 @@
 //! Exact equality, and the language's.
 
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use crate::value::Repr;
-use crate::{Cause, Type, Value};
+use crate::{Cause, Kind, Type, Value};
 
 impl PartialEq for Value {
     fn eq(&self, other: &Value) -> bool {
@@ -12,6 +13,27 @@ impl PartialEq for Value {
 }
 
 impl Eq for Value {}
+
+impl Hash for Value {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        match self.kind() {
+            Kind::Null => state.write_u8(0),
+            Kind::Unknown => state.write_u8(1),
+            Kind::Bool(value) => value.hash(state),
+            // Equal fractions of different precision agree only in how they print.
+            Kind::Number(number) => match number.to_i64() {
+                Some(integer) => integer.hash(state),
+                None if number.is_integer() => number.to_bigint().hash(state),
+                None => number.to_string().hash(state),
+            },
+            Kind::String(text) => text.hash(state),
+            Kind::List(items) | Kind::Set(items) | Kind::Tuple(items) => items.hash(state),
+            Kind::Map(entries) | Kind::Object(entries) => {
+                (entries.keys(), entries.values()).hash(state)
+            }
+        }
+    }
+}
 
 /// Compares values of one type. Their children then have equal types too, which spares comparing those again.
 fn same_content(a: &Value, b: &Value) -> bool {
@@ -35,6 +57,11 @@ fn same_content(a: &Value, b: &Value) -> bool {
 }
 
 impl Value {
+    /// Whether both are the very same container in memory, marks aside.
+    pub fn ptr_eq(&self, other: &Value) -> bool {
+        self.container().zip(other.container()).is_some_and(|(a, b)| Arc::ptr_eq(a, b))
+    }
+
     /// The language's `==`: a bool, unknown if the answer is not certain yet, with all marks of both sides.
     pub fn equals(&self, other: &Value) -> Value {
         let answer = match self.known_equals(other) {

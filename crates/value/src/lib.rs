@@ -4,10 +4,14 @@
 //! and whether anything inside is unknown or marked.
 
 mod build;
+mod codec;
+mod convert;
 mod display;
 mod equality;
+pub mod json;
 mod marking;
 mod marks;
+pub mod msgpack;
 mod number;
 mod path;
 mod set;
@@ -18,6 +22,7 @@ mod value;
 mod walk;
 
 pub use build::common_type;
+pub use convert::{can_convert, can_convert_safely, convert, unify, unify_safe};
 pub use marking::PathMarks;
 pub use marks::{Deprecation, Marks};
 pub use num_bigint::BigInt;
@@ -29,3 +34,6 @@ pub use unknown::{Bound, Cause, Refinements};
 pub use value::{Entries, Kind, Value};
 
 const _: () = assert!(size_of::<Value>() <= 24);
+
+/// How deeply the JSON and msgpack forms may nest.
+pub const MAX_DEPTH: usize = 1000;

@@ -310,6 +310,15 @@ impl Type {
         }
     }
 
+    /// The [`friendly_name`](Self::friendly_name) as a noun phrase: `a string`, `an object`.
+    pub fn with_article(&self) -> String {
+        match self {
+            Type::Dynamic => "a value of any type".into(),
+            Type::Object(_) => "an object".into(),
+            _ => format!("a {}", self.friendly_name()),
+        }
+    }
+
     /// A short name for messages: `string`, `list of number`, `object`.
     pub fn friendly_name(&self) -> String {
         let of = |kind: &str, element: &Type| format!("{kind} of {}", element.friendly_name());

@@ -1,0 +1,10 @@
+//! Values and types as JSON, byte for byte as the references write them. Numbers keep all their digits.
+
+mod decode;
+mod encode;
+mod reader;
+mod types;
+
+pub use decode::{decode, decode_implied, implied_type};
+pub use encode::{encode, encode_plain, push_string};
+pub use types::{decode_type, encode_type};
