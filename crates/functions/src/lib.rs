@@ -1,1 +1,31 @@
+//! The language's built-in functions, and the argument handling that provider functions share with them.
+//!
+//! Knows nothing of syntax or scopes, so the functions that take expressions or templates (`try`, `can`,
+//! `templatefile`, `templatestring`, `convert`, `type`) are the evaluator's. Only their signatures are here.
 
+mod builtin;
+mod call;
+mod charset;
+mod csv;
+mod environment;
+mod float;
+mod function;
+mod glob;
+mod gzip;
+mod ip;
+pub mod limits;
+mod paths;
+mod pattern;
+mod registry;
+mod search;
+mod time;
+mod unicode;
+mod verbs;
+mod yaml;
+
+pub use call::{Call, CallError};
+pub use environment::{Environment, FileHook};
+pub use function::{Function, MarkHandling, Param, Signature};
+pub use paths::{base_name, directory_name, expand_home};
+pub use registry::{lookup, signatures};
+pub use time::parse_duration;

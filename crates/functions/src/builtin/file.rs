@@ -1,0 +1,86 @@
+//! Files and paths.
+
+use std::io::ErrorKind;
+
+use terrane_value::{Type, Value};
+
+use super::encoding::base64_value;
+use super::{define, text};
+use crate::call::{Call, CallError, Result};
+use crate::{Function, glob, paths};
+
+pub fn functions() -> Vec<Function> {
+    let spelling = |name, description, body: fn(&Call) -> Result| {
+        define(name, description, [text("path")], Type::String, body)
+    };
+    let path = || text("path").outer_marks();
+    vec![
+        spelling("basename", "Returns a path's last part.", |call| {
+            Ok(paths::base_name(call.text(0)).into())
+        }),
+        spelling("dirname", "Returns a path without its last part.", |call| {
+            Ok(paths::directory_name(call.text(0)).into())
+        }),
+        spelling("abspath", "Makes a path absolute.", absolute),
+        spelling("pathexpand", "Replaces a leading ~ with the home directory.", |call| {
+            Ok(paths::expand_home(call.text(0)).map_err(|why| CallError::at(0, why))?.into())
+        }),
+        define("file", "Reads a UTF-8 file.", [path()], Type::String, |call| {
+            Ok(call.environment.read_text(&call.marked(0))?.into())
+        }),
+        define("filebase64", "Reads any file, in Base64.", [path()], Type::String, |call| {
+            base64_value(&call.environment.read_bytes(&call.marked(0))?)
+        }),
+        define(
+            "fileexists",
+            "Tells whether there is a file at a path.",
+            [path()],
+            Type::Bool,
+            exists,
+        ),
+        define(
+            "fileset",
+            "Finds the files under a directory that match a pattern.",
+            [path(), text("pattern").outer_marks()],
+            Type::set(Type::String),
+            file_set,
+        ),
+    ]
+}
+
+fn absolute(call: &Call) -> Result {
+    let start = std::env::current_dir().map(paths::as_the_shell_spells);
+    let start = start
+        .map_err(|error| CallError::new(format!("the working directory is not known: {error}")))?;
+    Ok(paths::resolve(&start, call.text(0)).to_string_lossy().into_owned().into())
+}
+
+fn exists(call: &Call) -> Result {
+    match call.environment.resolve(call.arg(0))?.metadata() {
+        Ok(metadata) if metadata.is_file() => Ok(true.into()),
+        Ok(metadata) if metadata.is_dir() => Err(call.invalid(0, "is a directory, not a file")),
+        Ok(_) => Err(call.invalid(0, "is not a regular file")),
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(false.into()),
+        Err(error) => Err(call.invalid(0, &format!("can't be examined: {error}"))),
+    }
+}
+
+fn file_set(call: &Call) -> Result {
+    let base = &call.environment.base_dir;
+    let directory = paths::clean(call.text(0));
+    let pattern = paths::clean(&format!("{directory}/{}", call.text(1)));
+    let found = glob::find(base, &pattern)
+        .map_err(|why| call.invalid(1, &format!("can't be used as a pattern: {why}")))?;
+    let mut files = Vec::new();
+    for path in found {
+        let metadata = base.join(&path).metadata().map_err(|error| {
+            let culprit =
+                Value::from(&*path).with_marks(call.given(0).marks() | call.given(1).marks());
+            CallError::new(format!("the match {culprit} can't be examined: {error}"))
+        })?;
+        if metadata.is_file() {
+            files.push(paths::relative(&directory, &paths::clean(&path)).into());
+        }
+    }
+    Ok(Value::set(Type::String, files))
+}

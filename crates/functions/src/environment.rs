@@ -1,0 +1,84 @@
+//! What functions may know of the world outside their arguments.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use terrane_value::{Cause, Value};
+
+use crate::call::{CallError, Result, shown};
+use crate::{limits, paths};
+
+/// Told the path of each file that a function opens.
+pub type FileHook = Arc<dyn Fn(&Path) + Send + Sync>;
+
+#[derive(Clone, Default)]
+pub struct Environment {
+    /// Where relative paths start. Empty means the working directory.
+    pub base_dir: PathBuf,
+    /// Makes `timestamp`, `uuid` and `bcrypt` unknown, as they are until apply.
+    pub pure_only: bool,
+    /// The cause that those unknowns carry.
+    pub impure_cause: Cause,
+    /// What `plantimestamp` returns; without it, an unknown.
+    pub plan_timestamp: Option<SystemTime>,
+    pub on_file_read: Option<FileHook>,
+}
+
+/// Each method takes the path as the string value of a first argument, marks and all, and keeps a secret one out of
+/// its errors.
+impl Environment {
+    /// Expands `~` and makes the path start from the base directory.
+    pub fn resolve(&self, path: &Value) -> Result<PathBuf> {
+        let expanded = paths::expand_home(path.as_str().unwrap_or_default())
+            .map_err(|why| CallError::at(0, why))?;
+        Ok(paths::resolve(&self.base_dir, &expanded))
+    }
+
+    /// The file's text, which must be UTF-8, with its byte order mark and line endings as they are.
+    pub fn read_text(&self, path: &Value) -> Result<String> {
+        String::from_utf8(self.read_bytes(path)?).map_err(|_| {
+            let advice = "save it as UTF-8, or use filebase64 or filesha256 for a binary file";
+            CallError::at(0, format!("the file {} is not UTF-8 text; {advice}", shown(path)))
+        })
+    }
+
+    pub(crate) fn read_bytes(&self, path: &Value) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        self.read_with(path, |file| {
+            file.take(limits::TEXT_BYTES as u64 + 1).read_to_end(&mut bytes)
+        })?;
+        if bytes.len() > limits::TEXT_BYTES {
+            let limit = limits::TEXT_BYTES >> 20;
+            return Err(CallError::at(
+                0,
+                format!("the file {} is above the limit of {limit} MiB", shown(path)),
+            ));
+        }
+        Ok(bytes)
+    }
+
+    pub(crate) fn read_with<T>(
+        &self,
+        path: &Value,
+        read: impl FnOnce(&mut File) -> io::Result<T>,
+    ) -> Result<T> {
+        let resolved = self.resolve(path)?;
+        if let Some(hook) = &self.on_file_read {
+            hook(&resolved);
+        }
+        File::open(resolved).and_then(|mut file| read(&mut file)).map_err(|error| {
+            let message = match error.kind() {
+                io::ErrorKind::NotFound => format!(
+                    "there is no file at {}; start a module's own files with \"${{path.module}}/\", and read a \
+                     file that a resource creates through that resource's attributes",
+                    shown(path)
+                ),
+                _ => format!("the file {} can't be read: {error}", shown(path)),
+            };
+            CallError::at(0, message)
+        })
+    }
+}

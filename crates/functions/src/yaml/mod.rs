@@ -1,0 +1,8 @@
+//! YAML, read and written as the references do.
+
+mod read;
+mod scalar;
+mod write;
+
+pub use read::read;
+pub use write::write;
