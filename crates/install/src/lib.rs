@@ -1,1 +1,28 @@
+//! Gets providers and modules onto the disk, and proves that they are the ones a project chose:
+//! the CLI configuration, registries, mirrors, signatures, the lock file and module sources.
+//!
+//! It starts no provider, and knows nothing of configuration files, state, planning or terminals.
 
+mod archive;
+mod error;
+mod files;
+mod hash;
+mod login;
+mod modules;
+mod net;
+mod os;
+mod parallel;
+mod platform;
+mod progress;
+mod providers;
+mod settings;
+
+pub use error::Error;
+pub use hash::{Hash, HashCache};
+pub use login::{BrowserLogin, Login, PastedLogin};
+pub use modules::*;
+pub use net::Network;
+pub use platform::Platform;
+pub use progress::{Progress, Silent, Transfer};
+pub use providers::*;
+pub use settings::{Credentials, Environment, Host, Location, Method, Settings, Token};

@@ -1,0 +1,164 @@
+//! File operations that either finish or leave nothing behind.
+
+use std::fs::{self, File};
+use std::io::{ErrorKind, Write};
+use std::path::{Component, Path, PathBuf};
+
+use tempfile::TempDir;
+use walkdir::WalkDir;
+
+use crate::error::{Context, Result};
+use crate::os;
+
+fn parent_of(path: &Path) -> &Path {
+    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+/// The file's text, or `None` if there is no such file.
+pub fn read_if_present(path: &Path) -> Result<Option<String>> {
+    match fs::read_to_string(path) {
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            Ok(None)
+        }
+        other => other.map(Some).on("read", path),
+    }
+}
+
+/// Replaces a file in one step. A symbolic link stays, and its target is replaced.
+pub fn write_atomically(path: &Path, content: &[u8], mode: u32) -> Result<()> {
+    let path = &fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    let folder = parent_of(path);
+    fs::create_dir_all(folder).on("create", folder)?;
+    let mut file = tempfile::Builder::new()
+        .permissions(os::permissions(mode))
+        .tempfile_in(folder)
+        .on("write", path)?;
+    file.write_all(content).on("write", path)?;
+    file.persist(path).on("write", path)?;
+    Ok(())
+}
+
+pub fn write_json(path: &Path, value: &impl serde::Serialize) -> Result<()> {
+    write_atomically(path, &serde_json::to_vec_pretty(value).on("write", path)?, 0o644)
+}
+
+/// Waits for other processes that work in `folder`. Every change is also atomic by itself, so a
+/// file system without locks costs only repeated work.
+pub fn lock_folder(folder: &Path) -> Result<File> {
+    fs::create_dir_all(folder).on("create", folder)?;
+    let handle = File::open(folder).on("open", folder)?;
+    let _ = handle.lock();
+    Ok(handle)
+}
+
+/// A scratch folder beside a destination, in which its next content is put together.
+pub struct Staging {
+    scratch: TempDir,
+}
+
+impl Staging {
+    pub fn beside(destination: &Path) -> Result<Self> {
+        Self::within(parent_of(destination))
+    }
+
+    pub fn within(folder: &Path) -> Result<Self> {
+        fs::create_dir_all(folder).on("create", folder)?;
+        let scratch = tempfile::Builder::new()
+            .prefix(".partial-")
+            .tempdir_in(folder)
+            .on("write in", folder)?;
+        Ok(Self { scratch })
+    }
+
+    /// Where to put the new content. It does not exist yet.
+    pub fn content(&self) -> PathBuf {
+        self.scratch_file("content")
+    }
+
+    pub fn scratch_file(&self, name: &str) -> PathBuf {
+        self.scratch.path().join(name)
+    }
+
+    /// Moves the content to `destination`, and discards what was there.
+    pub fn publish(self, destination: &Path) -> Result<()> {
+        let retired = self.scratch_file("retired");
+        if fs::symlink_metadata(destination).is_ok() {
+            fs::rename(destination, &retired).on("replace", destination)?;
+        }
+        let moved = fs::rename(self.content(), destination);
+        if moved.is_err() {
+            let _ = fs::rename(&retired, destination);
+        }
+        moved.on("create", destination)
+    }
+}
+
+/// Makes `link` a symbolic link to the folder `target`.
+pub fn link_folder(target: &Path, link: &Path) -> Result<()> {
+    let target = std::path::absolute(target).on("find", target)?;
+    // A mirror may be the very folder that is being filled.
+    if fs::canonicalize(link)
+        .is_ok_and(|found| fs::canonicalize(&target).is_ok_and(|wanted| wanted == found))
+    {
+        return Ok(());
+    }
+    let staging = Staging::beside(link)?;
+    os::symlink(&target, &staging.content()).on("create", link)?;
+    staging.publish(link)
+}
+
+/// Rebuilds the tree `from` at `to`, handing each regular file to `transfer`.
+pub fn copy_tree(
+    from: &Path,
+    to: &Path,
+    keep: impl Fn(&Path) -> bool,
+    transfer: impl Fn(&Path, &Path) -> Result<()>,
+) -> Result<()> {
+    let entries =
+        WalkDir::new(from).min_depth(1).into_iter().filter_entry(|entry| keep(entry.path()));
+    fs::create_dir_all(to).on("create", to)?;
+    for entry in entries {
+        let entry = entry.on("read", from)?;
+        let copy = to.join(entry.path().strip_prefix(from).on("read", from)?);
+        if entry.file_type().is_dir() {
+            fs::create_dir_all(&copy).on("create", &copy)?;
+        } else if entry.file_type().is_symlink() {
+            os::symlink(&fs::read_link(entry.path()).on("read", entry.path())?, &copy)
+                .on("create", &copy)?;
+        } else if entry.file_type().is_file() {
+            transfer(entry.path(), &copy)?;
+        }
+    }
+    Ok(())
+}
+
+pub fn copy_file(from: &Path, to: &Path) -> Result<()> {
+    fs::copy(from, to).map(drop).on("copy", from)
+}
+
+/// Resolves `.` and `..` without looking at the disk.
+pub fn clean(path: &Path) -> PathBuf {
+    let mut parts = Vec::new();
+    for part in path.components() {
+        match (part, parts.last()) {
+            (Component::CurDir, _) | (Component::ParentDir, Some(Component::RootDir)) => {}
+            (Component::ParentDir, Some(Component::Normal(_))) => drop(parts.pop()),
+            _ => parts.push(part),
+        }
+    }
+    if parts.is_empty() { ".".into() } else { parts.iter().collect() }
+}
+
+/// Whether `path`, taken from some folder, can lead out of it.
+pub fn escapes(path: &Path) -> bool {
+    !matches!(clean(path).components().next(), Some(Component::Normal(_) | Component::CurDir))
+}
+
+/// The names in a folder, in order; none if it cannot be read.
+pub fn names_in(folder: &Path) -> Vec<String> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let mut names: Vec<_> =
+        entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
+    names.sort();
+    names
+}

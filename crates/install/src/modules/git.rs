@@ -1,0 +1,141 @@
+//! Packages in git repositories, fetched by the user's own `git` with its own credentials.
+
+use std::io::{ErrorKind, Write};
+use std::path::Path;
+use std::process::Command;
+
+use base64::Engine as _;
+use base64::prelude::BASE64_STANDARD;
+use tempfile::NamedTempFile;
+use url::Url;
+
+use super::fetch::take_parameter;
+use crate::error::{Context, Error, Result, fail};
+
+pub fn clone(mut url: Url, into: &Path) -> Result<()> {
+    if !matches!(url.scheme(), "https" | "http" | "ssh" | "git" | "file" | "git+ssh" | "codecommit")
+    {
+        fail!(
+            "git repositories are reached by https, http, ssh, git or file, not by {}",
+            url.scheme()
+        );
+    }
+    let revision = take_parameter(&mut url, "ref").filter(|name| !name.is_empty());
+    if revision.as_ref().is_some_and(|name| name.starts_with('-')) {
+        fail!("a git ref cannot start with a dash");
+    }
+    let depth = take_parameter(&mut url, "depth").map(|depth| depth.parse::<u32>());
+    let depth = depth
+        .transpose()
+        .context(|| "depth must be a whole number".into())?
+        .filter(|depth| *depth > 0);
+    let depth = depth.map(|depth| format!("--depth={depth}"));
+    let git = Git {
+        key: take_parameter(&mut url, "sshkey").map(|key| key_file(&key)).transpose()?,
+        url,
+        folder: into,
+    };
+
+    let clone = |options: &[&str]| {
+        git.run(
+            None,
+            &[&["clone", "--quiet"], options, &["--", git.url.as_str()]].concat(),
+            Some(into),
+        )
+    };
+    match (&revision, depth.as_deref()) {
+        (None, depth) => clone(depth.as_slice())?,
+        (Some(name), Some(depth)) if !is_commit_id(name) => {
+            clone(&[depth, &format!("--branch={name}")])?
+        }
+        (Some(name), _) => {
+            clone(&["--no-checkout"])?;
+            git.check_out(name)?;
+        }
+    }
+    if into.join(".gitmodules").exists() {
+        git.within(
+            &[
+                &["submodule", "update", "--quiet", "--init", "--recursive"],
+                depth.as_deref().as_slice(),
+            ]
+            .concat(),
+        )?;
+    }
+    Ok(())
+}
+
+fn is_commit_id(name: &str) -> bool {
+    name.len() >= 7 && name.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
+fn key_file(encoded: &str) -> Result<NamedTempFile> {
+    let Ok(key) = BASE64_STANDARD.decode(encoded.replace(' ', "+")) else {
+        fail!("sshkey is not valid base64")
+    };
+    let file = NamedTempFile::new().and_then(|mut file| file.write_all(&key).map(|()| file));
+    file.context(|| "cannot store the SSH key".into())
+}
+
+struct Git<'a> {
+    url: Url,
+    folder: &'a Path,
+    key: Option<NamedTempFile>,
+}
+
+impl Git<'_> {
+    fn check_out(&self, revision: &str) -> Result<()> {
+        if self.within(&["checkout", "--quiet", revision, "--"]).is_ok() {
+            return Ok(());
+        }
+        // A clone lacks refs that are neither branches nor tags, such as those of pull requests.
+        let fetched = self.within(&["fetch", "--quiet", "origin", "--", revision]);
+        fetched.context(|| format!("the repository has no branch, tag or commit {revision:?}"))?;
+        self.within(&["checkout", "--quiet", "FETCH_HEAD", "--"])
+    }
+
+    fn within(&self, arguments: &[&str]) -> Result<()> {
+        self.run(Some(self.folder), arguments, None)
+    }
+
+    fn run(&self, folder: Option<&Path>, arguments: &[&str], path: Option<&Path>) -> Result<()> {
+        let mut command = Command::new("git");
+        command.args(arguments).args(path).current_dir(folder.unwrap_or(Path::new(".")));
+        // Inside a git hook these point at the user's own repository.
+        for variable in
+            ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR"]
+        {
+            command.env_remove(variable);
+        }
+        if let Some(key) = &self.key {
+            let ssh = std::env::var("GIT_SSH_COMMAND").unwrap_or_else(|_| "ssh".into());
+            command
+                .env("TERRANE_SSH_KEY", key.path())
+                .env("GIT_SSH_COMMAND", format!("{ssh} -i \"$TERRANE_SSH_KEY\""));
+        }
+        let output = command.output().map_err(|error| match error.kind() {
+            ErrorKind::NotFound => Error::new("git is not installed, or not on the PATH"),
+            _ => Error::new(format!("cannot run git: {error}")),
+        })?;
+        if !output.status.success() {
+            fail!(
+                "git said: {}",
+                self.without_secrets(&String::from_utf8_lossy(&output.stderr))
+                    .trim()
+                    .trim_end_matches('.')
+            );
+        }
+        Ok(())
+    }
+
+    /// Over HTTP the user name is often the token.
+    fn without_secrets(&self, said: &str) -> String {
+        let user = Some(self.url.username()).filter(|_| self.url.scheme().starts_with("http"));
+        let secrets =
+            [self.url.password(), user].into_iter().flatten().filter(|secret| !secret.is_empty());
+        secrets.fold(said.into(), |said, secret| {
+            let decoded = percent_encoding::percent_decode_str(secret).decode_utf8_lossy();
+            said.replace(secret, "(hidden)").replace(&*decoded, "(hidden)")
+        })
+    }
+}

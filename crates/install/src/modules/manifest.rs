@@ -1,0 +1,134 @@
+//! `modules/modules.json`: where each module call's code lies.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use terrane_address::{Constraints, Version};
+use terrane_syntax::Diagnostic;
+
+use super::ModuleSource;
+use crate::error::{Context, Result};
+use crate::files;
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Document {
+    modules: Option<Vec<Record>>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "PascalCase")]
+pub(crate) struct Record {
+    pub key: String,
+    pub source: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub version: String,
+    pub dir: PathBuf,
+}
+
+/// One module call, as the configuration states it.
+#[derive(Debug, Clone, Copy)]
+pub struct ModuleCall<'a> {
+    /// The names of the calls that lead to it, joined by dots.
+    pub key: &'a str,
+    pub source: &'a str,
+    pub version: Option<&'a Constraints>,
+    /// The folder of the calling module.
+    pub parent_dir: &'a Path,
+}
+
+impl ModuleCall<'_> {
+    pub(crate) fn parsed_source(&self) -> Result<ModuleSource, Diagnostic> {
+        let source = ModuleSource::parse(self.source).map_err(|error| {
+            Diagnostic::error(
+                "Invalid module source",
+                format!("The source of module {:?} cannot be used: {error}.", self.key),
+            )
+        })?;
+        if self.version.is_some() && !matches!(source, ModuleSource::Registry { .. }) {
+            let detail = format!(
+                "Module {:?} does not come from a registry, so it has no versions to choose from.",
+                self.key
+            );
+            let hint = "Remove `version`. For a git repository, add ?ref=TAG to the source.";
+            return Err(Diagnostic::error("Invalid version argument", detail).hint(hint));
+        }
+        Ok(source)
+    }
+
+    pub(crate) fn local(&self, path: &str) -> InstalledModule {
+        InstalledModule { dir: files::clean(&self.parent_dir.join(path)), version: None }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct InstalledModule {
+    pub dir: PathBuf,
+    pub version: Option<Version>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Manifest {
+    pub(crate) records: BTreeMap<String, Record>,
+}
+
+impl Manifest {
+    fn path(data_dir: &Path) -> PathBuf {
+        data_dir.join("modules/modules.json")
+    }
+
+    /// A manifest that is missing or damaged lists nothing, and `init` then makes a new one.
+    pub fn read(data_dir: &Path) -> Self {
+        let text = std::fs::read(Self::path(data_dir)).unwrap_or_default();
+        let records =
+            serde_json::from_slice::<Document>(&text).ok().and_then(|document| document.modules);
+        Self {
+            records: records
+                .into_iter()
+                .flatten()
+                .map(|record| (record.key.clone(), record))
+                .collect(),
+        }
+    }
+
+    pub(crate) fn write(&self, data_dir: &Path) -> Result<()> {
+        let path = Self::path(data_dir);
+        let document = Document { modules: Some(self.records.values().cloned().collect()) };
+        files::write_atomically(&path, &serde_json::to_vec(&document).on("write", &path)?, 0o644)
+    }
+
+    /// Finds a call's code without fetching anything. A local module needs no record.
+    pub fn locate(&self, call: &ModuleCall) -> Result<InstalledModule, Diagnostic> {
+        let source = call.parsed_source()?;
+        if let ModuleSource::Local(path) = &source {
+            return Ok(call.local(path));
+        }
+        let stale = |summary: &str, detail: String| {
+            Err(Diagnostic::error(summary, detail).hint("Run `terrane init`."))
+        };
+        let Some(record) = self.records.get(call.key).filter(|record| record.dir.is_dir()) else {
+            return stale(
+                "Module not installed",
+                format!("Module {:?} has not been fetched from {}.", call.key, source.shown()),
+            );
+        };
+        if !ModuleSource::parse(&record.source).is_ok_and(|recorded| recorded.same_as(&source)) {
+            return stale(
+                "Module source has changed",
+                format!("Module {:?} was installed from another source.", call.key),
+            );
+        }
+        let version = record.version.parse().ok();
+        if let Some(constraints) =
+            call.version.filter(|wanted| !version.iter().any(|version| wanted.allows(version)))
+        {
+            let detail = format!(
+                "Module {:?} is installed at {}, which {constraints} does not allow.",
+                call.key, record.version
+            );
+            return stale("Module version has changed", detail);
+        }
+        Ok(InstalledModule { dir: record.dir.clone(), version })
+    }
+}

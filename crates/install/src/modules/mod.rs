@@ -1,0 +1,15 @@
+//! Modules: their sources, and the copies of them in a project's data folder.
+
+mod cloud;
+mod fetch;
+mod git;
+mod installer;
+mod manifest;
+mod registry;
+mod source;
+mod web;
+
+pub use cloud::{CloudSigner, Headers, S3Access};
+pub use installer::ModuleInstaller;
+pub use manifest::{InstalledModule, Manifest, ModuleCall};
+use source::{ModuleSource, RegistryModule, RemotePackage};

@@ -1,0 +1,92 @@
+//! The module registry protocol.
+
+use serde::Deserialize;
+use terrane_address::{OPENTOFU_HOST, TERRAFORM_HOST, Version};
+use url::Url;
+
+use super::source::{RegistryModule, RemotePackage};
+use crate::error::{Context, Result, fail};
+use crate::net::Network;
+use crate::net::http::{self, Document};
+
+#[derive(Deserialize)]
+struct VersionList {
+    modules: Vec<Listing>,
+}
+
+#[derive(Deserialize)]
+struct Listing {
+    versions: Option<Vec<Listed>>,
+}
+
+#[derive(Deserialize)]
+struct Listed {
+    version: String,
+}
+
+#[derive(Deserialize)]
+struct Download {
+    location: String,
+}
+
+/// A version, with the registry's own spelling of it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Release {
+    pub version: Version,
+    pub spelling: String,
+}
+
+fn ask(network: &Network, module: &RegistryModule, rest: &[&str]) -> Result<Option<Document>> {
+    let host = match &module.host {
+        Some(host) if !module.is_public() => host,
+        _ if network.settings.has_terraform_host_block() => TERRAFORM_HOST,
+        _ => OPENTOFU_HOST,
+    };
+    let path = [&[&*module.namespace, &module.name, &module.system], rest].concat();
+    network.ask(&network.endpoint(host, "modules.v1")?, &path)
+}
+
+pub fn releases(network: &Network, module: &RegistryModule) -> Result<Vec<Release>> {
+    let Some(document) = ask(network, module, &["versions"])? else {
+        fail!("the registry has no such module")
+    };
+    let listed = document
+        .json::<VersionList>()?
+        .modules
+        .into_iter()
+        .next()
+        .and_then(|listing| listing.versions);
+    let release = |listed: Listed| {
+        Some(Release { version: listed.version.parse().ok()?, spelling: listed.version })
+    };
+    Ok(listed.into_iter().flatten().filter_map(release).collect())
+}
+
+/// Where a release's code is, and in which folder of that package.
+pub fn locate(
+    network: &Network,
+    module: &RegistryModule,
+    release: &Release,
+) -> Result<(RemotePackage, String)> {
+    let Some(document) = ask(network, module, &[&release.spelling, "download"])? else {
+        fail!("the registry lists version {} but has no download for it", release.version);
+    };
+    let in_body = document
+        .json::<Download>()
+        .ok()
+        .map(|download| download.location)
+        .filter(|text| !text.is_empty());
+    let Some(location) = in_body.as_deref().or(document.header("X-Terraform-Get")) else {
+        fail!("the registry does not say where version {} is", release.version);
+    };
+    given_location(&document.url, location)
+}
+
+/// Reads a source address that a server gave, which may be relative to that server.
+pub fn given_location(base: &Url, location: &str) -> Result<(RemotePackage, String)> {
+    let is_relative = ["/", "./", "../"].iter().any(|start| location.starts_with(start));
+    let location =
+        if is_relative { http::resolve(base, location)?.into() } else { location.to_owned() };
+    RemotePackage::parse(&location)
+        .context(|| format!("{} gave an unusable source", http::shown(base)))
+}

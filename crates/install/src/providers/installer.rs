@@ -1,0 +1,333 @@
+//! Chooses provider versions and installs them into a project.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use terrane_address::{ProviderSource, Version};
+use terrane_syntax::{Diagnostic, Diagnostics};
+
+use super::installed::{executable_in, not_built_in, outgrown, package_dir};
+use super::obtain::{Wanted, not_found};
+use super::requirement::listed;
+use super::store::{Store, Unpacked};
+use super::{
+    InstalledProviders, LockEntry, LockFile, Package, Provenance, Requirement, Requirements,
+    Sources,
+};
+use crate::error::Result;
+use crate::files::{self, Staging};
+use crate::{Network, Platform, Progress, parallel};
+
+pub struct Installer<'a> {
+    pub(super) network: &'a Network,
+    pub(super) sources: Sources,
+    pub(super) progress: &'a dyn Progress,
+    pub(super) installed: InstalledProviders,
+    pub(super) store: Store,
+    data_dir: PathBuf,
+}
+
+/// A package outside any project, with the entries that would lock it.
+#[derive(Debug, Clone)]
+pub struct Fetched {
+    pub package: Package,
+    /// For [`LockFile::set`].
+    pub entries: Vec<LockEntry>,
+}
+
+impl<'a> Installer<'a> {
+    pub fn new(
+        network: &'a Network,
+        sources: Sources,
+        data_dir: &Path,
+        progress: &'a dyn Progress,
+    ) -> Self {
+        let cache_dir = network.settings.environment.cache_dir();
+        let installed = InstalledProviders::new(data_dir, cache_dir.as_deref());
+        Self {
+            network,
+            sources,
+            progress,
+            installed,
+            store: Store::new(cache_dir.as_deref()),
+            data_dir: data_dir.into(),
+        }
+    }
+
+    /// Installs every provider at its locked version, or with `upgrade` at the newest allowed.
+    /// Gives the lock file that describes the result, without writing it.
+    pub fn install(
+        &self,
+        requirements: &Requirements,
+        lock: &LockFile,
+        upgrade: bool,
+    ) -> Result<LockFile, Diagnostics> {
+        let mut updated = self.relock(requirements, lock, |requirement| {
+            let version = self
+                .select(requirement, lock, upgrade)
+                .map_err(|error| advise(error, requirement, requirements))?;
+            let wanted = self.wanted(requirement, lock, version);
+            self.install_one(wanted).map_err(|error| advise(error, requirement, requirements))
+        })?;
+        updated.retain(|source| requirements.get(source).is_some());
+        Ok(updated)
+    }
+
+    /// Gives the lock file with the hashes for these platforms added. Nothing is installed.
+    pub fn lock(
+        &self,
+        requirements: &Requirements,
+        lock: &LockFile,
+        platforms: &[Platform],
+    ) -> Result<LockFile, Diagnostics> {
+        self.relock(requirements, lock, |requirement| {
+            let version = self.select(requirement, lock, false)?;
+            let mut wanted =
+                Wanted { is_checked: false, ..self.wanted(requirement, lock, version) };
+            for platform in platforms {
+                wanted.platform = platform.clone();
+                let assurance = self.obtain(&mut wanted)?.assurance;
+                self.progress
+                    .step(&format!("Hashed {} for {platform} ({assurance})", wanted.name()));
+            }
+            Ok(wanted.entries)
+        })
+    }
+
+    /// Every version that the sources offer, oldest first, whatever the constraints say.
+    pub fn available_versions(
+        &self,
+        requirement: &Requirement,
+        lock: &LockFile,
+    ) -> Result<Vec<Version>, Diagnostic> {
+        let (home, is_locked) = home_of(requirement, lock);
+        let sources = self.sources.for_provider(self.network, &home, is_locked);
+        let mut versions = BTreeSet::new();
+        for source in &sources {
+            versions.extend(source.versions(self.progress).map_err(|error| {
+                let detail = format!("Asking {} failed: {error}.", source.describe());
+                Diagnostic::error(format!("Cannot list the versions of {}", home.short()), detail)
+            })?);
+        }
+        if versions.is_empty() {
+            return Err(not_found(
+                requirement,
+                &format!("No version of {} was found", home.short()),
+                &sources,
+            ));
+        }
+        Ok(versions.into_iter().collect())
+    }
+
+    /// Gets any version ready to run, leaving the lock file and the project's selection alone.
+    /// The package stays in place at least as long as the installer lives.
+    pub fn fetch(
+        &self,
+        requirement: &Requirement,
+        lock: &LockFile,
+        version: &Version,
+    ) -> Result<Fetched, Diagnostic> {
+        let mut wanted = self.wanted(requirement, lock, version.clone());
+        if let Some(package) = self.already_installed(&wanted) {
+            return Ok(Fetched { package, entries: wanted.entries });
+        }
+        let unpacked = self.obtain(&mut wanted)?.package;
+        let executable =
+            executable_in(&unpacked.folder, &wanted.home).map_err(|error| wanted.failure(error))?;
+        let package =
+            Package { source: wanted.home, version: wanted.version, executable, hash: unpacked.h1 };
+        Ok(Fetched { package, entries: wanted.entries })
+    }
+
+    /// Works on all providers at once, and gathers their entries or all their errors.
+    pub(super) fn relock(
+        &self,
+        requirements: &Requirements,
+        lock: &LockFile,
+        work: impl Fn(&Requirement) -> Result<Vec<LockEntry>, Diagnostic> + Sync,
+    ) -> Result<LockFile, Diagnostics> {
+        let requirements: Vec<_> = requirements
+            .iter()
+            .filter(|requirement| requirement.source != ProviderSource::built_in())
+            .collect();
+        let mut updated = lock.clone();
+        let mut diagnostics = Diagnostics::new();
+        for (requirement, outcome) in
+            requirements.iter().zip(parallel::map(&requirements, |requirement| work(requirement)))
+        {
+            if let Some(entries) = diagnostics.ok(outcome) {
+                updated.set(&requirement.source, entries);
+            }
+        }
+        diagnostics.into_result(updated)
+    }
+
+    pub(super) fn select(
+        &self,
+        requirement: &Requirement,
+        lock: &LockFile,
+        upgrade: bool,
+    ) -> Result<Version, Diagnostic> {
+        if requirement.source.is_built_in() {
+            return Err(not_built_in(requirement));
+        }
+        if let Some(conflict) = requirement.conflict() {
+            return Err(conflict);
+        }
+        let held = lock.entry_for(requirement);
+        if let Some(held) = held.filter(|_| !upgrade) {
+            return outgrown(requirement, held).map_or_else(|| Ok(held.version.clone()), Err);
+        }
+        let available = self.available_versions(requirement, lock)?;
+        let constraints = requirement.constraints();
+        if !upgrade
+            && let Some(old) =
+                Provenance::new(&self.data_dir).plugin_from_before_lock_files(&requirement.source)
+            && constraints.allows(&old.version)
+            && available.contains(&old.version)
+        {
+            let name = requirement.source.short();
+            self.progress.step(&format!(
+                "Keeping {name} at v{}, the version that an earlier engine installed",
+                old.version
+            ));
+            return Ok(old.version);
+        }
+        constraints.newest(&available).cloned().ok_or_else(|| none_allowed(requirement, &available))
+    }
+
+    pub(super) fn wanted<'r>(
+        &self,
+        requirement: &'r Requirement,
+        lock: &LockFile,
+        version: Version,
+    ) -> Wanted<'r> {
+        let (home, _) = home_of(requirement, lock);
+        // The entry under the project's own host follows to a new version, so that it holds that one.
+        let kept =
+            lock.entries_of(&home).filter(|entry| entry.version == version || entry.source == home);
+        let entries = kept.map(|entry| LockEntry {
+            source: entry.source.clone(),
+            version: version.clone(),
+            constraints: requirement.constraints(),
+            hashes: if entry.version == version { entry.hashes.clone() } else { BTreeSet::new() },
+        });
+        let entries = entries.collect();
+        Wanted {
+            requirement,
+            home,
+            version,
+            platform: Platform::current(),
+            entries,
+            is_checked: true,
+        }
+    }
+
+    fn already_installed(&self, wanted: &Wanted) -> Option<Package> {
+        let mut hashed = wanted.entries.iter().filter(|entry| !entry.hashes.is_empty());
+        hashed.find_map(|entry| self.installed.verified(entry).ok().flatten())
+    }
+
+    fn install_one(&self, mut wanted: Wanted) -> Result<Vec<LockEntry>, Diagnostic> {
+        if self.already_installed(&wanted).is_some() {
+            self.progress.step(&format!("Using {}, already installed", wanted.name()));
+            return Ok(wanted.entries);
+        }
+        let obtained = self.obtain(&mut wanted)?;
+        for entry in
+            wanted.entries.iter().filter(|entry| entry.hashes.contains(&obtained.package.h1))
+        {
+            self.place(&obtained.package, entry).map_err(|error| wanted.failure(error))?;
+        }
+        self.progress.step(&format!("Installed {} ({})", wanted.name(), obtained.assurance));
+        Ok(wanted.entries)
+    }
+
+    fn place(&self, package: &Unpacked, entry: &LockEntry) -> Result<()> {
+        let under = |root| package_dir(root, &entry.source, &entry.version, &Platform::current());
+        let Some(cache) = &self.network.settings.plugin_cache_dir else {
+            return self.put(package, &under(&self.installed.root));
+        };
+        self.put(package, &under(cache))?;
+        self.put(
+            &Unpacked { folder: under(cache), is_stored: false, ..package.clone() },
+            &under(&self.installed.root),
+        )
+    }
+
+    /// A stored package is hard-linked, so that the project works on when the cache is gone or the
+    /// data folder is carried to another machine. A mirror's folder gets a symbolic link.
+    fn put(&self, package: &Unpacked, destination: &Path) -> Result<()> {
+        let hashes = &self.installed.hashes;
+        let _turn = destination.parent().map(files::lock_folder).transpose()?;
+        if destination.is_dir() && hashes.hash_folder(destination).as_ref() == Ok(&package.h1) {
+            return Ok(());
+        }
+        if !package.is_stored {
+            return files::link_folder(&package.folder, destination);
+        }
+        let staging = Staging::beside(destination)?;
+        files::copy_tree(
+            &package.folder,
+            &staging.content(),
+            |_| true,
+            |from, to| hashes.link_or_copy(from, to),
+        )?;
+        staging.publish(destination)
+    }
+}
+
+/// The address that the project uses for a provider, and whether the lock file gave it.
+fn home_of(requirement: &Requirement, lock: &LockFile) -> (ProviderSource, bool) {
+    match lock.entry_for(requirement) {
+        Some(entry) => (entry.source.clone(), true),
+        None => (requirement.state_source.as_ref().unwrap_or(&requirement.source).clone(), false),
+    }
+}
+
+fn none_allowed(requirement: &Requirement, available: &[Version]) -> Diagnostic {
+    let name = requirement.source.short();
+    let newest: Vec<_> = available.iter().rev().take(6).map(Version::to_string).collect();
+    let offered = format!("The newest versions on offer are {}.", newest.join(", "));
+    let summary = format!("No version of {name} fits the constraints");
+    match requirement
+        .smallest_group(|constraints| constraints.newest(available).is_none())
+        .as_deref()
+    {
+        Some(group @ [.., last]) => {
+            Diagnostic::error(summary, format!("{offered} None satisfies this:\n{}", listed(group)))
+                .at(&last.span)
+        }
+        _ => Diagnostic::error(summary, offered)
+            .hint("A pre-release is installed only when a constraint names it exactly."),
+    }
+}
+
+/// Adds the likely mend to the error for a provider that cannot be found.
+fn advise(error: Diagnostic, requirement: &Requirement, all: &Requirements) -> Diagnostic {
+    if !error.summary.starts_with(super::obtain::NOT_FOUND) {
+        return error;
+    }
+    let source = &requirement.source;
+    let mut namesakes = all
+        .iter()
+        .filter(|other| other.source.name == source.name && !other.source.same_as(source));
+    let namesake =
+        namesakes.find(|other| !other.wants.is_empty()).map(|other| other.source.short());
+    if requirement.wants.is_empty() {
+        let new = namesake.unwrap_or_else(|| "NEW/ADDRESS".into());
+        return error.hint(format!(
+            "If the provider has moved, run `terrane state replace-provider {} {new}`.",
+            source.short()
+        ));
+    }
+    let Some(guessed) = requirement.wants.iter().find(|want| want.is_implied) else { return error };
+    error.at(&guessed.span).hint(format!(
+        "This module gives no source for {:?}, so {} was assumed. If it means another provider, add \
+         `{} = {{ source = \"{}\" }}` to its required_providers.",
+        source.name,
+        source.short(),
+        source.name,
+        namesake.unwrap_or_else(|| format!("NAMESPACE/{}", source.name)),
+    ))
+}

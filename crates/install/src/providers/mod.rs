@@ -1,0 +1,23 @@
+//! Providers: the lock file, the places that packages come from, and their installation.
+
+mod folder;
+mod installed;
+mod installer;
+mod lock_file;
+mod network_mirror;
+mod obtain;
+mod offer;
+mod provenance;
+mod publish;
+mod registry;
+mod requirement;
+mod signature;
+mod sources;
+mod store;
+
+pub use installed::{InstalledProviders, Package, executable_in};
+pub use installer::{Fetched, Installer};
+pub use lock_file::{LOCK_FILE, LockEntry, LockFile};
+pub use provenance::{OldPlugin, Provenance};
+pub use requirement::{Requirement, Requirements, Want};
+pub use sources::Sources;

@@ -1,0 +1,173 @@
+//! The places that providers may come from, and the addresses to ask each one for.
+
+use std::path::PathBuf;
+
+use terrane_address::{OPENTOFU_HOST, ProviderSource, TERRAFORM_HOST, Version};
+
+use super::offer::Offer;
+use super::{folder, network_mirror, registry};
+use crate::error::{Error, Result};
+use crate::net::{Network, http};
+use crate::{Location, Method, Platform, Progress, Settings};
+
+/// The installation methods in force, in order.
+#[derive(Debug, Clone)]
+pub struct Sources {
+    methods: Vec<Method>,
+    /// Without a `provider_installation` block, what a local folder holds is never downloaded.
+    are_implied: bool,
+}
+
+impl Sources {
+    /// Those of the CLI configuration.
+    pub fn configured(settings: &Settings) -> Self {
+        if let Some(methods) = &settings.methods {
+            return Self { methods: methods.clone(), are_implied: false };
+        }
+        let mut folders = vec![
+            settings.launch_dir.join("terraform.d/plugins"),
+            PathBuf::from("terraform.d/plugins"),
+        ];
+        folders.extend(settings.environment.plugin_dirs());
+        let locations = folders.into_iter().filter(|folder| folder.is_dir()).map(Location::Folder);
+        Self { are_implied: true, ..Self::only(locations.chain([Location::Direct])) }
+    }
+
+    pub fn only(locations: impl IntoIterator<Item = Location>) -> Self {
+        Self { methods: locations.into_iter().map(Method::from).collect(), are_implied: false }
+    }
+
+    /// The methods to try for a provider. `home` is the address that the project uses.
+    pub(crate) fn for_provider<'a>(
+        &'a self,
+        network: &'a Network,
+        home: &ProviderSource,
+        is_locked: bool,
+    ) -> Vec<Source<'a>> {
+        let is_mirrored = |address: &ProviderSource| {
+            self.methods.iter().any(|method| match &method.location {
+                Location::Folder(mirror) => !folder::packages(mirror, address).is_empty(),
+                _ => false,
+            })
+        };
+        let stays_local = self.are_implied
+            && (is_mirrored(home) || (!is_locked && home.twin().iter().any(is_mirrored)));
+        let source = |method: &'a Method| {
+            let mut addresses = match method.location {
+                Location::Direct if stays_local => Vec::new(),
+                Location::Direct => vec![registry_address(&network.settings, method, home)],
+                _ => [Some(home.clone()), home.twin()].into_iter().flatten().collect(),
+            };
+            addresses.retain(|address| method.covers(address));
+            Source { network, method, addresses }
+        };
+        self.methods.iter().map(source).filter(|source| !source.addresses.is_empty()).collect()
+    }
+}
+
+fn registry_address(settings: &Settings, method: &Method, home: &ProviderSource) -> ProviderSource {
+    if !home.is_public() {
+        return home.clone();
+    }
+    let is_sent_there =
+        settings.has_terraform_host_block() || method.includes_terraform_host_by_name(home);
+    let has_own_block = settings.hosts.keys().any(|host| host.as_str() == OPENTOFU_HOST);
+    let stays = &*home.host == OPENTOFU_HOST && has_own_block;
+    home.with_host(if is_sent_there && !stays { TERRAFORM_HOST } else { OPENTOFU_HOST })
+}
+
+/// One method, as it applies to one provider.
+pub(crate) struct Source<'a> {
+    network: &'a Network,
+    method: &'a Method,
+    addresses: Vec<ProviderSource>,
+}
+
+impl Source<'_> {
+    pub fn is_remote(&self) -> bool {
+        !matches!(self.method.location, Location::Folder(_))
+    }
+
+    pub fn describe(&self) -> String {
+        match &self.method.location {
+            Location::Direct => self
+                .addresses
+                .iter()
+                .map(|address| format!("the registry {}", address.host))
+                .collect(),
+            Location::Folder(mirror) => format!("the folder {}", mirror.display()),
+            Location::NetworkMirror(url) => format!("the mirror {}", http::shown(url)),
+            Location::Unsupported(kind) => format!("the {kind}"),
+        }
+    }
+
+    /// The platforms for which a local mirror holds this version.
+    pub fn platforms(&self, version: &Version) -> Vec<Platform> {
+        let Location::Folder(mirror) = &self.method.location else { return Vec::new() };
+        let packages = self.addresses.iter().flat_map(|address| folder::packages(mirror, address));
+        packages.filter(|(found, ..)| found == version).map(|(_, platform, _)| platform).collect()
+    }
+
+    pub fn versions(&self, progress: &dyn Progress) -> Result<Vec<Version>> {
+        let found = self.first_answer(|address| {
+            let versions = match &self.method.location {
+                Location::Direct => registry::versions(self.network, address, progress)?,
+                Location::Folder(mirror) => folder::packages(mirror, address)
+                    .into_iter()
+                    .map(|(version, ..)| version)
+                    .collect(),
+                Location::NetworkMirror(url) => {
+                    network_mirror::versions(self.network, url, address)?
+                }
+                Location::Unsupported(kind) => return Err(unsupported(kind)),
+            };
+            Ok((!versions.is_empty()).then_some(versions))
+        })?;
+        Ok(found.map(|(_, versions)| versions).unwrap_or_default())
+    }
+
+    /// The package, with the address under which it was found.
+    pub fn offer(
+        &self,
+        version: &Version,
+        platform: &Platform,
+    ) -> Result<Option<(ProviderSource, Offer)>> {
+        self.first_answer(|address| match &self.method.location {
+            Location::Direct => {
+                registry::offer(self.network, self.method, address, version, platform)
+            }
+            Location::Folder(mirror) => {
+                let mut packages = folder::packages(mirror, address).into_iter();
+                Ok(packages
+                    .find(|found| found.0 == *version && found.1 == *platform)
+                    .map(|(.., offer)| offer))
+            }
+            Location::NetworkMirror(url) => {
+                network_mirror::offer(self.network, (self.method, url), address, version, platform)
+            }
+            Location::Unsupported(kind) => Err(unsupported(kind)),
+        })
+    }
+
+    /// A mirror in a bucket answers 403 for what it lacks. So only the first address's error
+    /// counts, and only if the other address has nothing either.
+    fn first_answer<T>(
+        &self,
+        ask: impl Fn(&ProviderSource) -> Result<Option<T>>,
+    ) -> Result<Option<(ProviderSource, T)>> {
+        let mut first = None;
+        for address in &self.addresses {
+            match ask(address) {
+                Ok(Some(answer)) => return Ok(Some((address.clone(), answer))),
+                other => first = first.or(Some(other.map(|_| None))),
+            }
+        }
+        first.unwrap_or(Ok(None))
+    }
+}
+
+fn unsupported(kind: &str) -> Error {
+    Error::new(format!(
+        "the CLI configuration takes it from an {kind}, which terrane does not support"
+    ))
+}

@@ -1,0 +1,153 @@
+//! The package cache that all projects share. A package is filed under its own `h1:` hash and
+//! checked on every use, so neither a mirror nor a damaged entry can pass one off as another.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use tempfile::TempDir;
+use terrane_address::ProviderSource;
+
+use super::installed::executable_in;
+use crate::archive::{self, Format};
+use crate::error::{Context, Result};
+use crate::files::{self, Staging};
+use crate::hash::sha256_hex;
+use crate::{Hash, HashCache, os};
+
+/// Older scratch folders were left by a process that was killed.
+const LONGEST_DOWNLOAD: Duration = Duration::from_secs(24 * 60 * 60);
+
+/// A package's files on disk.
+#[derive(Debug, Clone)]
+pub struct Unpacked {
+    pub folder: PathBuf,
+    pub h1: Hash,
+    /// Every hash that the package was seen to have, `h1` included.
+    pub hashes: BTreeSet<Hash>,
+    /// Whether the folder is the store's, rather than a mirror's or a plugin cache's.
+    pub is_stored: bool,
+}
+
+impl Unpacked {
+    pub fn in_place(folder: PathBuf, hashes: &HashCache) -> Result<Self> {
+        let h1 = hashes.hash_folder(&folder)?;
+        Ok(Self { folder, hashes: [h1.clone()].into(), h1, is_stored: false })
+    }
+}
+
+pub struct Store {
+    hashes: HashCache,
+    shared: Option<PathBuf>,
+    /// Stands in for a shared folder that cannot be written.
+    private: OnceLock<Result<Option<TempDir>>>,
+}
+
+impl Store {
+    pub fn new(cache_dir: Option<&Path>) -> Self {
+        let shared = cache_dir.map(|root| root.join("packages-v1"));
+        Self { hashes: HashCache::new(cache_dir), shared, private: OnceLock::new() }
+    }
+
+    fn writable_root(&self) -> Result<&Path> {
+        let private = self.private.get_or_init(|| match &self.shared {
+            Some(shared) if Staging::within(shared).is_ok() => Ok(None),
+            _ => {
+                tempfile::tempdir().map(Some).context(|| "cannot create a temporary folder".into())
+            }
+        });
+        let private = private.as_ref().map_err(Clone::clone)?;
+        Ok(private.as_ref().map(TempDir::path).or(self.shared.as_deref()).unwrap_or(Path::new(".")))
+    }
+
+    /// The stored package that has one of these hashes.
+    pub fn find<'a>(&self, wanted: impl IntoIterator<Item = &'a Hash>) -> Option<Unpacked> {
+        wanted.into_iter().find_map(|hash| self.find_in(self.shared.as_deref()?, hash))
+    }
+
+    fn find_in(&self, root: &Path, hash: &Hash) -> Option<Unpacked> {
+        let (h1, mut hashes) = match hash.is_h1() {
+            true => (hash.clone(), BTreeSet::new()),
+            false => serde_json::from_slice(&fs::read(receipt(root, hash)).ok()?).ok()?,
+        };
+        let folder = root.join(h1.file_name());
+        hashes.insert(h1.clone());
+        (self.hashes.hash_folder(&folder).ok()? == h1).then_some(Unpacked {
+            folder,
+            h1,
+            hashes,
+            is_stored: true,
+        })
+    }
+
+    /// Stores the zip file that `fetch` gives, unless one of the `known` hashes is here already.
+    /// `fetch` may use the path it is handed. Processes that ask for the same `name` take turns,
+    /// so that only the first one downloads.
+    pub fn add(
+        &self,
+        source: &ProviderSource,
+        name: &str,
+        known: &BTreeSet<Hash>,
+        fetch: impl FnOnce(PathBuf) -> Result<(PathBuf, Hash)>,
+        approve: impl FnOnce(&Unpacked) -> Result<()>,
+    ) -> Result<Unpacked> {
+        if let Some(found) = self.find(known) {
+            return Ok(found);
+        }
+        let root = self.writable_root()?;
+        let workshop = root.join("incoming").join(sha256_hex(name.as_bytes()));
+        let _turn = files::lock_folder(&workshop)?;
+        if let Some(found) = known.iter().find_map(|hash| self.find_in(root, hash)) {
+            return Ok(found);
+        }
+        sweep(&workshop);
+        let staging = Staging::within(&workshop)?;
+        let (zip, zh) = fetch(staging.scratch_file("package.zip"))?;
+        let mut package = self.unpack(&zip, &staging.content(), source)?;
+        package.hashes.insert(zh.clone());
+        approve(&package)?;
+
+        package.folder = root.join(package.h1.file_name());
+        let _turn = files::lock_folder(root)?;
+        if self.find_in(root, &package.h1).is_none()
+            && let Err(error) = staging.publish(&package.folder)
+        {
+            self.find_in(root, &package.h1).ok_or(error)?;
+        }
+        let text = serde_json::to_vec(&(&package.h1, &package.hashes)).unwrap_or_default();
+        files::write_atomically(&receipt(root, &zh), &text, 0o644)?;
+        Ok(package)
+    }
+
+    pub fn unpack(&self, zip: &Path, folder: &Path, source: &ProviderSource) -> Result<Unpacked> {
+        let folder_entries = archive::unpack(zip, Format::Zip, folder)?;
+        let program = executable_in(folder, source)?;
+        os::set_mode(&program, 0o755).on("change", &program)?;
+        let mut listing = self.hashes.listing(folder)?;
+        let h1 = Hash::of_listing(&listing);
+        // Hashing the zip file itself, the other engines count its folder entries as empty files.
+        listing.extend(folder_entries.into_iter().map(|name| (name, sha256_hex(b""))));
+        let hashes = [h1.clone(), Hash::of_listing(&listing)].into();
+        Ok(Unpacked { folder: folder.into(), h1, hashes, is_stored: true })
+    }
+}
+
+/// The file that says which package a zip file held.
+fn receipt(root: &Path, zh: &Hash) -> PathBuf {
+    root.join("zips").join(zh.file_name())
+}
+
+fn sweep(workshop: &Path) {
+    for leftover in files::names_in(workshop).into_iter().map(|name| workshop.join(name)) {
+        let age = leftover
+            .metadata()
+            .and_then(|found| found.modified())
+            .ok()
+            .and_then(|time| time.elapsed().ok());
+        if age > Some(LONGEST_DOWNLOAD) {
+            let _ = fs::remove_dir_all(leftover);
+        }
+    }
+}

@@ -1,0 +1,225 @@
+//! Tokens for registries: from `TF_TOKEN_*`, then `credentials` blocks, then a helper program.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+use std::sync::{Mutex, PoisonError};
+
+use serde_json::{Map, Value, json};
+use url::Url;
+
+use super::Environment;
+use crate::error::{Context, Error, Result, fail};
+use crate::{Platform, files};
+
+/// A service's host name and port, in the one spelling by which hosts are compared.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Host(String);
+
+impl Host {
+    pub fn parse(text: &str) -> Result<Self> {
+        let url = Url::parse(&format!("https://{text}/"))
+            .ok()
+            .filter(|_| !text.contains(['/', '@', '?', '#', '\\']));
+        url.as_ref()
+            .and_then(Self::of_url)
+            .ok_or_else(|| Error::new(format!("{text:?} is not a host name")))
+    }
+
+    pub(crate) fn of_url(url: &Url) -> Option<Self> {
+        let name = url.host_str()?;
+        Some(Self(url.port().map_or_else(|| name.into(), |port| format!("{name}:{port}"))))
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Display for Host {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+/// A secret, so it can be neither displayed nor debug-printed.
+#[derive(Clone)]
+pub struct Token(String);
+
+impl Token {
+    pub fn new(secret: impl Into<String>) -> Self {
+        Self(secret.into())
+    }
+
+    pub(crate) fn reveal(&self) -> &str {
+        &self.0
+    }
+}
+
+pub(super) struct Helper {
+    pub name: String,
+    pub arguments: Vec<String>,
+}
+
+#[derive(Default)]
+pub struct Credentials {
+    pub(super) environment: Environment,
+    /// Each token with the file that holds it.
+    pub(super) written: BTreeMap<Host, (Token, PathBuf)>,
+    pub(super) helper: Option<Helper>,
+    pub(super) helped: Mutex<BTreeMap<Host, Option<Token>>>,
+}
+
+impl Credentials {
+    pub fn token(&self, host: &Host) -> Result<Option<Token>> {
+        if let Some(token) = self.token_in_environment(host) {
+            return Ok(Some(token));
+        }
+        if let Some((token, _)) = self.written.get(host) {
+            return Ok(Some(token.clone()));
+        }
+        let Some(helper) = &self.helper else { return Ok(None) };
+        let mut helped = self.helped.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(known) = helped.get(host) {
+            return Ok(known.clone());
+        }
+        let Ok(answer) = serde_json::from_slice::<Value>(&self.run(helper, "get", host, "")?)
+        else {
+            fail!("the credentials helper {:?} did not answer in JSON", helper.name);
+        };
+        let token = answer.get("token").and_then(Value::as_str).map(Token::new);
+        helped.insert(host.clone(), token.clone());
+        Ok(token)
+    }
+
+    fn token_in_environment(&self, host: &Host) -> Option<Token> {
+        let is_for_host = |name: &str| {
+            Host::parse(&name.replace("__", "-").replace('_', ".")).as_ref() == Ok(host)
+        };
+        self.environment
+            .with_prefix("TF_TOKEN_")
+            .find(|(name, _)| is_for_host(name))
+            .map(|(_, token)| Token::new(token))
+    }
+
+    fn saved_file(&self) -> Result<PathBuf> {
+        match self.environment.settings_dir() {
+            Some(folder) => Ok(folder.join("credentials.tfrc.json")),
+            None => fail!("HOME is not set, so there is no place for a credentials file"),
+        }
+    }
+
+    /// The helper that keeps this host's token, unless the credentials file does.
+    fn keeper(&self, host: &Host) -> Result<Option<&Helper>> {
+        match self.written.get(host) {
+            Some((_, file)) if Ok(file) != self.saved_file().as_ref() => {
+                fail!(
+                    "the token for {host} is written in {}; edit its credentials block there",
+                    file.display()
+                )
+            }
+            Some(_) => Ok(None),
+            None => Ok(self.helper.as_ref()),
+        }
+    }
+
+    /// Where `save` would put this host's token, in words.
+    pub fn place_for(&self, host: &Host) -> Result<String> {
+        match self.keeper(host)? {
+            Some(helper) => Ok(format!("the credentials helper {:?}", helper.name)),
+            None => Ok(self.saved_file()?.display().to_string()),
+        }
+    }
+
+    pub fn save(&self, host: &Host, token: &Token) -> Result<()> {
+        let entry = json!({ "token": token.reveal() });
+        match self.keeper(host)? {
+            Some(helper) => self.run(helper, "store", host, &entry.to_string()).map(drop),
+            None => self.replace_saved(host, Some(entry)).map(drop),
+        }
+    }
+
+    /// Returns false if there is known to have been no token.
+    pub fn forget(&self, host: &Host) -> Result<bool> {
+        match self.keeper(host)? {
+            Some(helper) => self.run(helper, "forget", host, "").map(|_| true),
+            None => self.replace_saved(host, None),
+        }
+    }
+
+    fn replace_saved(&self, host: &Host, entry: Option<Value>) -> Result<bool> {
+        let path = self.saved_file()?;
+        let text = files::read_if_present(&path)?.unwrap_or_else(|| "{}".into());
+        let Ok(Value::Object(mut document)) = serde_json::from_str(&text) else {
+            fail!("{} is not a JSON object; mend or delete it", path.display());
+        };
+        let Value::Object(hosts) =
+            document.entry("credentials").or_insert_with(|| Map::new().into())
+        else {
+            fail!("\"credentials\" in {} is not a JSON object; mend or delete it", path.display());
+        };
+        let before = hosts.len();
+        hosts.retain(|name, _| Host::parse(name).as_ref() != Ok(host));
+        let was_saved = hosts.len() < before;
+        if was_saved || entry.is_some() {
+            hosts.extend(entry.map(|entry| (host.to_string(), entry)));
+            files::write_atomically(
+                &path,
+                format!("{:#}\n", Value::Object(document)).as_bytes(),
+                0o600,
+            )?;
+        }
+        Ok(was_saved)
+    }
+
+    fn run(&self, helper: &Helper, verb: &str, host: &Host, input: &str) -> Result<Vec<u8>> {
+        let program = self.find(helper)?;
+        let mut child = Command::new(&program)
+            .args(&helper.arguments)
+            .args([verb, host.as_str()])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .on("run", &program)?;
+        if let Some(mut stdin) = child.stdin.take() {
+            // A helper that has stopped reading says why in its exit status.
+            let _ = stdin.write_all(input.as_bytes());
+        }
+        let output = child.wait_with_output().on("run", &program)?;
+        if !output.status.success() {
+            let said = String::from_utf8_lossy(&output.stderr);
+            fail!(
+                "the credentials helper {:?} could not {verb} the token for {host}: {}",
+                helper.name,
+                said.trim()
+            );
+        }
+        Ok(output.stdout)
+    }
+
+    fn find(&self, helper: &Helper) -> Result<PathBuf> {
+        let name = format!("terraform-credentials-{}", helper.name);
+        let platform = Platform::current().to_string();
+        let folders = self
+            .environment
+            .plugin_dirs()
+            .into_iter()
+            .flat_map(|folder| [folder.join(&platform), folder]);
+        for folder in folders {
+            let is_helper = |file: &String| {
+                file.strip_prefix(&name)
+                    .is_some_and(|rest| rest.is_empty() || rest.starts_with("_v"))
+            };
+            if let Some(file) = files::names_in(&folder).into_iter().rfind(is_helper) {
+                return Ok(folder.join(file));
+            }
+        }
+        fail!(
+            "the credentials helper {:?} is not installed; put {name} in ~/.terraform.d/plugins",
+            helper.name
+        )
+    }
+}

@@ -1,0 +1,187 @@
+//! The methods in a `provider_installation` block.
+
+use std::path::PathBuf;
+
+use terrane_address::{OPENTOFU_HOST, ProviderSource, TERRAFORM_HOST};
+use url::Url;
+
+use super::syntax::Node;
+use super::{number_in, text_of, texts_in};
+use crate::error::{Context, Result, fail};
+
+/// A kind of place that providers come from.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Location {
+    /// Each provider's own registry.
+    Direct,
+    Folder(PathBuf),
+    NetworkMirror(Url),
+    /// Named in the configuration, and refused once a provider would come from it.
+    Unsupported(&'static str),
+}
+
+impl Location {
+    pub fn network_mirror(url: &str) -> Result<Self> {
+        match Url::parse(url) {
+            Ok(url) if url.scheme() == "https" => Ok(Self::NetworkMirror(url)),
+            _ => fail!("a network mirror needs an https: URL"),
+        }
+    }
+}
+
+/// A place, and the providers that may come from it.
+#[derive(Debug, Clone)]
+pub struct Method {
+    pub(crate) location: Location,
+    pub(crate) download_retries: Option<u32>,
+    pub(crate) trusts_all_hashes: bool,
+    include: Vec<Pattern>,
+    exclude: Vec<Pattern>,
+    /// Whether a pattern for one public registry leaves the other's providers alone.
+    tells_hosts_apart: bool,
+}
+
+impl From<Location> for Method {
+    fn from(location: Location) -> Self {
+        Self {
+            location,
+            download_retries: None,
+            trusts_all_hashes: false,
+            include: Vec::new(),
+            exclude: Vec::new(),
+            tells_hosts_apart: false,
+        }
+    }
+}
+
+impl Method {
+    pub(crate) fn covers(&self, source: &ProviderSource) -> bool {
+        let twin = source.twin().filter(|_| !self.tells_hosts_apart);
+        let matches = |pattern: &Pattern| {
+            pattern.matches(source) || twin.iter().any(|twin| pattern.matches(twin))
+        };
+        (self.include.is_empty() || self.include.iter().any(matches))
+            && !self.exclude.iter().any(matches)
+    }
+
+    pub(crate) fn includes_terraform_host_by_name(&self, source: &ProviderSource) -> bool {
+        let source = source.with_host(TERRAFORM_HOST);
+        self.include.iter().any(|pattern| pattern.names(TERRAFORM_HOST) && pattern.matches(&source))
+    }
+}
+
+/// `[HOST/]NAMESPACE/NAME`, where any part may be `*`.
+#[derive(Debug, Clone)]
+struct Pattern {
+    /// `None` stands for either public registry.
+    host: Option<String>,
+    namespace: String,
+    name: String,
+}
+
+impl Pattern {
+    fn parse(text: &str) -> Result<Self> {
+        let (host, namespace, name) = match text.split('/').collect::<Vec<_>>()[..] {
+            [namespace, name] => (None, namespace, name),
+            [host, namespace, name] => (Some(host), namespace, name),
+            _ => fail!("the pattern {text:?} is not of the form [HOST/]NAMESPACE/NAME"),
+        };
+        let part = |part: &str, normalize: fn(&str) -> Result<String, _>| match part {
+            "*" => Ok(part.into()),
+            _ => normalize(part).context(|| format!("the pattern {text:?} is invalid")),
+        };
+        Ok(Self {
+            host: host.map(|host| part(host, ProviderSource::normalize_host)).transpose()?,
+            namespace: part(namespace, ProviderSource::normalize_part)?,
+            name: part(name, ProviderSource::normalize_part)?,
+        })
+    }
+
+    fn names(&self, host: &str) -> bool {
+        self.host.as_deref() == Some(host)
+    }
+
+    fn matches(&self, source: &ProviderSource) -> bool {
+        let fits = |pattern: &str, part: &str| pattern == "*" || pattern == part;
+        self.host.as_ref().map_or(source.is_public(), |host| fits(host, &source.host))
+            && fits(&self.namespace, &source.namespace)
+            && fits(&self.name, &source.name)
+    }
+}
+
+pub(super) fn decode(blocks: &[(&str, &Node)], is_for_opentofu: bool) -> Result<Vec<Method>> {
+    let mut methods = Vec::new();
+    for (kind, body) in blocks {
+        match body {
+            Node::List(repeated) => {
+                methods.extend(
+                    repeated
+                        .iter()
+                        .map(|body| decode_one(kind, body))
+                        .collect::<Result<Vec<_>>>()?,
+                );
+            }
+            _ => methods.push(decode_one(kind, body)?),
+        }
+    }
+    // Patterns written for one engine name its registry and mean "the public providers".
+    let names = |host| {
+        methods
+            .iter()
+            .flat_map(|m| m.include.iter().chain(&m.exclude))
+            .any(|pattern| pattern.names(host))
+    };
+    let tells_hosts_apart = names(TERRAFORM_HOST) && (is_for_opentofu || names(OPENTOFU_HOST));
+    Ok(methods.into_iter().map(|method| Method { tells_hosts_apart, ..method }).collect())
+}
+
+fn decode_one(kind: &str, body: &Node) -> Result<Method> {
+    let required = |name| match body.get(name) {
+        Some(value) => text_of(name, value),
+        None => fail!("a {kind} block needs the argument {name}"),
+    };
+    let location = match kind {
+        "direct" => Location::Direct,
+        "filesystem_mirror" => Location::Folder(required("path")?.into()),
+        "network_mirror" => Location::network_mirror(required("url")?)?,
+        "oci_mirror" => Location::Unsupported("oci_mirror"),
+        _ => fail!(
+            "{kind:?} is not an installation method; use direct, filesystem_mirror or network_mirror"
+        ),
+    };
+    let patterns =
+        |name| texts_in(body, name)?.iter().map(|text| Pattern::parse(text)).collect::<Result<_>>();
+    Ok(Method {
+        download_retries: number_in(body, "download_retry_count")?,
+        trusts_all_hashes: body.get("trust_all_hashes").and_then(Node::text) == Some("true"),
+        include: patterns("include")?,
+        exclude: patterns("exclude")?,
+        ..location.into()
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn covers(methods: &str, source: &str) -> bool {
+        let block = crate::settings::syntax::parse(methods).unwrap();
+        decode(&block.entries(), false).unwrap()[0].covers(&source.parse().unwrap())
+    }
+
+    #[test]
+    fn exclusion_wins_and_short_patterns_mean_the_public_registries() {
+        let method = r#"direct { include = ["*/*"] exclude = ["Acme/secret"] }"#;
+        assert!(covers(method, "registry.terraform.io/acme/widget"));
+        assert!(!covers(method, "acme/secret"));
+        assert!(!covers(method, "example.test/acme/widget"));
+    }
+
+    #[test]
+    fn one_public_host_stands_for_both_unless_both_are_named() {
+        let method = r#"direct { exclude = ["registry.terraform.io/*/*"] }"#;
+        assert!(!covers(method, "hashicorp/null"));
+        let both = format!(r#"{method} direct {{ include = ["registry.opentofu.org/a/b"] }}"#);
+        assert!(covers(&both, "hashicorp/null"));
+    }
+}
