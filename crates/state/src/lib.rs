@@ -1,1 +1,63 @@
+//! State: its model and file formats, and the transactions that change it without ever losing a
+//! change, with their journal, history and encryption. Local files are the one backend in here.
+//!
+//! It knows nothing of the network, of configuration, or of what an object's attributes mean.
 
+mod backend;
+mod delta;
+mod edit;
+pub mod encryption;
+mod format;
+mod history;
+mod journal;
+mod json;
+mod local;
+mod lock;
+mod model;
+mod object;
+mod recovery;
+mod run;
+mod sidecar;
+mod storage;
+mod system;
+mod transaction;
+
+pub use backend::{Backend, DEFAULT_WORKSPACE, Habits, Retry, Store, StoreError, StoreErrorKind};
+pub use delta::Touched;
+pub use edit::Edit;
+pub use encryption::Encryption;
+pub use format::FormatError;
+pub use history::{History, HistoryEntry};
+pub use json::{Extra, RawJson};
+pub use local::{DEFAULT_STATE_FILE, LocalBackend, LocalStore};
+pub use lock::LockInfo;
+pub use model::{
+    CheckResult, CheckStatus, CheckedObject, Instance, Located, Output, Resource, State,
+};
+pub use object::{Attributes, Status, StoredObject};
+pub use run::{Change, ChangeKind, Run};
+pub use storage::{Loaded, Storage};
+pub use transaction::{Intent, Options, Transaction};
+
+/// The `terraform_version` of what we write: the OpenTofu release whose formats we follow.
+pub const ENGINE_VERSION: &str = "1.11.5";
+
+/// The text as one word of a shell command that a user can paste.
+pub fn shell_word(text: &str) -> String {
+    let plain = |c: char| c.is_ascii_alphanumeric() || "_-./:=@+,".contains(c);
+    match !text.is_empty() && text.chars().all(plain) {
+        true => text.to_owned(),
+        false => format!("'{}'", text.replace('\'', r"'\''")),
+    }
+}
+
+fn new_id() -> String {
+    uuid::Uuid::new_v4().to_string()
+}
+
+/// Eight hexadecimal digits that tell whole bytes from torn ones.
+fn checksum(bytes: &[u8]) -> String {
+    let mut crc = flate2::Crc::new();
+    crc.update(bytes);
+    format!("{:08x}", crc.sum())
+}

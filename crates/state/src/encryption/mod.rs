@@ -1,0 +1,214 @@
+//! OpenTofu's encryption of states and plans: its envelope, AES-GCM, and fallback methods.
+
+mod pbkdf2;
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use parking_lot::Mutex;
+use ring::aead::{AES_128_GCM, AES_256_GCM, Aad, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
+use ring::rand::{SecureRandom, SystemRandom};
+use serde::{Deserialize, Serialize};
+
+pub use pbkdf2::{Passphrase, Pbkdf2};
+
+const ENVELOPE_VERSION: &str = "v0";
+
+/// What each key provider needs to find its key again, stored in the clear beside the data.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct KeyMeta(BTreeMap<String, String>);
+
+impl KeyMeta {
+    pub fn insert(&mut self, name: &str, record: &impl Serialize) {
+        let json = serde_json::to_vec(record).unwrap_or_default();
+        self.0.insert(name.to_owned(), BASE64_STANDARD.encode(json));
+    }
+
+    pub fn get<T: serde::de::DeserializeOwned>(&self, name: &str) -> Result<T, String> {
+        let Some(stored) = self.0.get(name) else {
+            let others: Vec<_> = self.0.keys().map(String::as_str).collect();
+            return Err(format!(
+                "the data was not encrypted with {name}, but with {}",
+                others.join(" and ")
+            ));
+        };
+        let record =
+            BASE64_STANDARD.decode(stored).ok().and_then(|json| serde_json::from_slice(&json).ok());
+        record.ok_or_else(|| format!("what is stored for {name} is not of that provider's kind"))
+    }
+}
+
+/// A source of keys. Errors are phrases that never hold a secret.
+pub trait KeyProvider: Send + Sync {
+    /// Makes a key to encrypt with, and notes in `meta` how to find it again.
+    fn new_key(&self, meta: &mut KeyMeta) -> Result<Vec<u8>, String>;
+
+    fn stored_key(&self, meta: &KeyMeta) -> Result<Vec<u8>, String>;
+}
+
+#[derive(Clone)]
+pub enum Method {
+    Unencrypted,
+    AesGcm { keys: Arc<dyn KeyProvider>, aad: Vec<u8> },
+}
+
+/// A method and its fallbacks. The default encrypts nothing. Keys are derived once and remembered.
+#[derive(Default)]
+pub struct Encryption {
+    methods: Vec<Method>,
+    sealing: Mutex<Option<(KeyMeta, Arc<LessSafeKey>)>>,
+    opening: Mutex<BTreeMap<(usize, KeyMeta), Result<Arc<LessSafeKey>, String>>>,
+}
+
+pub struct Opened<'a> {
+    pub bytes: Cow<'a, [u8]>,
+    /// A fallback was needed, so the data should be written again.
+    pub outdated: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Envelope<'a> {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    serial: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    lineage: Option<String>,
+    meta: Option<KeyMeta>,
+    #[serde(borrow)]
+    encrypted_data: Cow<'a, str>,
+    encryption_version: String,
+}
+
+impl Encryption {
+    /// The first method encrypts; each in turn may decrypt.
+    pub fn new(methods: Vec<Method>) -> Self {
+        Self { methods, ..Self::default() }
+    }
+
+    /// Whether what is written gets encrypted.
+    pub fn is_on(&self) -> bool {
+        matches!(self.methods.first(), Some(Method::AesGcm { .. }))
+    }
+
+    pub fn is_sealed(bytes: &[u8]) -> bool {
+        envelope(bytes).is_some()
+    }
+
+    /// Makes the key now, so that a key service that is down shows before anything is changed.
+    pub fn prepare(&self) -> Result<(), String> {
+        self.seal(Vec::new()).map(drop)
+    }
+
+    pub fn seal(&self, plain: Vec<u8>) -> Result<Vec<u8>, String> {
+        self.seal_labelled(plain, None)
+    }
+
+    /// A state's envelope also shows its serial and lineage.
+    pub(crate) fn seal_labelled(
+        &self,
+        mut data: Vec<u8>,
+        label: Option<(u64, &str)>,
+    ) -> Result<Vec<u8>, String> {
+        let Some(Method::AesGcm { keys, aad }) = self.methods.first() else {
+            return Ok(data);
+        };
+        let (meta, key) = self.sealing_key(keys.as_ref())?;
+        let mut nonce = [0; NONCE_LEN];
+        fill_random(&mut nonce)?;
+        key.seal_in_place_append_tag(
+            Nonce::assume_unique_for_key(nonce),
+            Aad::from(aad),
+            &mut data,
+        )
+        .map_err(|_| "the data is too large for AES-GCM")?;
+        data.splice(..0, nonce);
+        let envelope = Envelope {
+            serial: label.map(|(serial, _)| serial),
+            lineage: label.map(|(_, lineage)| lineage.to_owned()),
+            meta: Some(meta),
+            encrypted_data: BASE64_STANDARD.encode(data).into(),
+            encryption_version: ENVELOPE_VERSION.to_owned(),
+        };
+        serde_json::to_vec(&envelope).map_err(|error| error.to_string())
+    }
+
+    fn sealing_key(&self, keys: &dyn KeyProvider) -> Result<(KeyMeta, Arc<LessSafeKey>), String> {
+        let mut sealing = self.sealing.lock();
+        if let Some(known) = &*sealing {
+            return Ok(known.clone());
+        }
+        let mut meta = KeyMeta::default();
+        let key = aes_key(&keys.new_key(&mut meta)?)?;
+        self.opening.lock().insert((0, meta.clone()), Ok(key.clone()));
+        Ok(sealing.insert((meta, key)).clone())
+    }
+
+    /// The error completes the sentence "... cannot be read: ".
+    pub fn open<'a>(&self, bytes: &'a [u8]) -> Result<Opened<'a>, String> {
+        let Some(envelope) = envelope(bytes) else {
+            let allowed = self.methods.iter().any(|method| matches!(method, Method::Unencrypted));
+            if !allowed && !self.methods.is_empty() {
+                return Err("it is not encrypted, and the encryption block has no \"unencrypted\" method as a fallback".to_owned());
+            }
+            return Ok(Opened { bytes: bytes.into(), outdated: self.is_on() });
+        };
+        if envelope.encryption_version != ENVELOPE_VERSION {
+            return Err(format!(
+                "its encryption format {:?} is newer than terrane",
+                envelope.encryption_version
+            ));
+        }
+        let data = BASE64_STANDARD
+            .decode(&*envelope.encrypted_data)
+            .map_err(|_| "its encrypted data is not base64")?;
+        let meta = envelope.meta.unwrap_or_default();
+        let mut failures = Vec::new();
+        for (index, method) in self.methods.iter().enumerate() {
+            let Method::AesGcm { keys, aad } = method else { continue };
+            let derive = || aes_key(&keys.stored_key(&meta)?);
+            let key =
+                self.opening.lock().entry((index, meta.clone())).or_insert_with(derive).clone();
+            match key.and_then(|key| decrypt(&key, aad, &data)) {
+                Ok(plain) => return Ok(Opened { bytes: plain.into(), outdated: index > 0 }),
+                Err(failure) => failures.push(failure),
+            }
+        }
+        Err(match failures.is_empty() {
+            true => "it is encrypted, and no encryption block or TF_ENCRYPTION says how".to_owned(),
+            false => format!("no configured method decrypts it ({})", failures.join("; ")),
+        })
+    }
+}
+
+fn envelope(bytes: &[u8]) -> Option<Envelope<'_>> {
+    let bytes = crate::format::without_byte_order_mark(bytes);
+    // Spares a large plain state a whole pass.
+    if bytes.starts_with(b"{\"version\"") || bytes.starts_with(b"{\n  \"version\"") {
+        return None;
+    }
+    serde_json::from_slice(bytes).ok()
+}
+
+fn aes_key(bytes: &[u8]) -> Result<Arc<LessSafeKey>, String> {
+    let algorithm = if bytes.len() == 16 { &AES_128_GCM } else { &AES_256_GCM };
+    let key = UnboundKey::new(algorithm, bytes).map_err(|_| {
+        format!("aes_gcm takes a key of 16 or 32 bytes, and this one has {}", bytes.len())
+    })?;
+    Ok(Arc::new(LessSafeKey::new(key)))
+}
+
+fn decrypt(key: &LessSafeKey, aad: &[u8], data: &[u8]) -> Result<Vec<u8>, String> {
+    const WRONG: &str = "the key is wrong, or the data was altered";
+    let (nonce, rest) = data.split_first_chunk::<NONCE_LEN>().ok_or(WRONG)?;
+    let mut plain = rest.to_vec();
+    let opened =
+        key.open_in_place(Nonce::assume_unique_for_key(*nonce), Aad::from(aad), &mut plain);
+    let length = opened.map_err(|_| WRONG)?.len();
+    plain.truncate(length);
+    Ok(plain)
+}
+
+fn fill_random(bytes: &mut [u8]) -> Result<(), String> {
+    SystemRandom::new().fill(bytes).map_err(|_| "the system gave no random bytes".to_owned())
+}

@@ -1,0 +1,255 @@
+//! One state file. It keeps its inode for life, because the references lock that inode and hold it
+//! open while they wait: after a rename they would lock, and write to, a file that nobody reads.
+
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, ErrorKind, Read, Seek};
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+
+use super::failure;
+use super::side_copy::SideCopy;
+use crate::backend::{Habits, Store, StoreError};
+use crate::lock::LockInfo;
+use crate::system;
+
+pub struct LocalStore {
+    path: PathBuf,
+    backup: Option<PathBuf>,
+    workspace_folder: Option<PathBuf>,
+    /// The open file, while we hold its lock.
+    held: Mutex<Option<Held>>,
+    repaired: AtomicBool,
+}
+
+struct Held {
+    file: File,
+    /// It was created only to be locked.
+    created: bool,
+}
+
+impl LocalStore {
+    /// With the backup in `PATH.backup`.
+    pub fn new(path: impl Into<PathBuf>) -> Self {
+        let path = path.into();
+        Self {
+            backup: Some(path.with_added_extension("backup")),
+            path,
+            workspace_folder: None,
+            held: Mutex::default(),
+            repaired: AtomicBool::new(false),
+        }
+    }
+
+    pub fn with_backup(self, backup: Option<PathBuf>) -> Self {
+        Self { backup, ..self }
+    }
+
+    pub(super) fn in_workspace_folder(self, folder: PathBuf) -> Self {
+        Self { workspace_folder: Some(folder), ..self }
+    }
+
+    /// `.NAME.suffix`, next to the state.
+    fn hidden_sibling(&self, suffix: &str) -> PathBuf {
+        let name = self.path.file_name().unwrap_or_default().to_string_lossy();
+        self.path.with_file_name(format!(".{}.{suffix}", name.strip_prefix('.').unwrap_or(&name)))
+    }
+
+    fn lock_record(&self) -> PathBuf {
+        self.hidden_sibling("lock.info")
+    }
+
+    fn sidecar(&self) -> PathBuf {
+        self.hidden_sibling("terrane")
+    }
+
+    fn side_copy(&self) -> SideCopy {
+        SideCopy::in_folder(self.sidecar())
+    }
+
+    fn open(&self) -> io::Result<Held> {
+        if let Some(parent) = self.path.parent() {
+            fs::create_dir_all(parent)?;
+        }
+        let created = !self.path.exists();
+        let file = OpenOptions::new()
+            .read(true)
+            .write(true)
+            .create(true)
+            .truncate(false)
+            .open(&self.path)?;
+        Ok(Held { file, created })
+    }
+
+    fn read_locked(&self, held: &Held) -> io::Result<Option<Vec<u8>>> {
+        let mut bytes = contents(&held.file)?;
+        let side_copy = self.side_copy();
+        if let Some(whole) = side_copy.completes(&bytes) {
+            overwrite(&held.file, &whole)?;
+            self.repaired.store(true, Ordering::Relaxed);
+            bytes = whole;
+        }
+        side_copy.remove();
+        Ok((!held.created || !bytes.is_empty()).then_some(bytes))
+    }
+
+    /// Without the lock, a writer may be half-way through the file.
+    fn read_unlocked(&self) -> io::Result<Option<Vec<u8>>> {
+        let file = match File::open(&self.path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+            file => file?,
+        };
+        let stamp = || file.metadata().map(|m| (m.len(), m.modified().ok()));
+        let mut bytes = Vec::new();
+        for _ in 0..20 {
+            let before = (stamp()?, self.side_copy().exists());
+            bytes = contents(&file)?;
+            if let Some(whole) = self.side_copy().completes(&bytes) {
+                return Ok(Some(whole));
+            }
+            if before == (stamp()?, self.side_copy().exists()) {
+                break;
+            }
+        }
+        Ok(Some(bytes))
+    }
+
+    fn write_file(&self, held: &Held, bytes: &[u8]) -> io::Result<()> {
+        if !system::is_at(&held.file, &self.path) {
+            return Err(io::Error::other("the file was deleted or replaced while it was locked"));
+        }
+        system::reserve(&held.file, bytes.len() as u64)?;
+        let side_copy = self.side_copy();
+        side_copy.write(bytes, &held.file)?;
+        let was_empty = held.file.metadata()?.len() == 0;
+        overwrite(&held.file, bytes)?;
+        if was_empty {
+            system::sync_parent(&self.path);
+        }
+        side_copy.remove();
+        Ok(())
+    }
+}
+
+fn contents(mut file: &File) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    file.rewind()?;
+    file.read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// One write, never after a truncation. A shorter state is padded with spaces until it is cut.
+fn overwrite(file: &File, bytes: &[u8]) -> io::Result<()> {
+    let old_length = usize::try_from(file.metadata()?.len()).map_err(io::Error::other)?;
+    if old_length > bytes.len() {
+        let mut padded = bytes.to_vec();
+        padded.resize(old_length, b' ');
+        system::write_at(file, &padded, 0)?;
+        file.set_len(bytes.len() as u64)?;
+    } else {
+        system::write_at(file, bytes, 0)?;
+    }
+    file.sync_data()
+}
+
+impl Store for LocalStore {
+    fn location(&self) -> String {
+        self.path.display().to_string()
+    }
+
+    fn read(&self) -> Result<Option<Vec<u8>>, StoreError> {
+        let read = match &*self.held.lock() {
+            Some(held) => self.read_locked(held),
+            None => self.read_unlocked(),
+        };
+        read.map_err(|error| failure("read", &self.path, &error))
+    }
+
+    fn write(&self, bytes: &[u8]) -> Result<(), StoreError> {
+        let written = match &*self.held.lock() {
+            Some(held) => self.write_file(held, bytes),
+            None => self.open().and_then(|file| self.write_file(&file, bytes)),
+        };
+        written.map_err(|error| failure("write", &self.path, &error))
+    }
+
+    fn delete(&self) -> Result<(), StoreError> {
+        match &self.workspace_folder {
+            Some(folder) => fs::remove_dir_all(folder).map_err(|e| failure("delete", folder, &e)),
+            None => fs::remove_file(&self.path).map_err(|e| failure("delete", &self.path, &e)),
+        }
+    }
+
+    fn lock(&self, info: &LockInfo) -> Result<(), StoreError> {
+        let failed = |error| failure("lock", &self.path, &error);
+        let held = loop {
+            let held = self.open().map_err(failed)?;
+            if !system::try_lock(&held.file).map_err(failed)? {
+                let record = fs::read(self.lock_record()).unwrap_or_default();
+                return Err(StoreError::held(LockInfo::from_json(&record)));
+            }
+            // The last holder may have removed its empty file between our opening and locking it.
+            if system::is_at(&held.file, &self.path) {
+                break held;
+            }
+        };
+        *self.held.lock() = Some(held);
+        // The record only tells others who we are. A full disk must not stop a command that reads.
+        let record = info.at(self.location()).to_json();
+        let _ = system::create_private(&self.lock_record())
+            .and_then(|file| system::write_at(&file, record.as_bytes(), 0));
+        Ok(())
+    }
+
+    fn unlock(&self) -> Result<(), StoreError> {
+        let Some(held) = self.held.lock().take() else {
+            return Ok(());
+        };
+        let _ = fs::remove_file(self.lock_record());
+        let unused = held.created && held.file.metadata().is_ok_and(|m| m.len() == 0);
+        if unused && system::is_at(&held.file, &self.path) {
+            let _ = fs::remove_file(&self.path);
+        }
+        // Closing would not do: a child that is being started shares the open file for a moment.
+        system::unlock(&held.file).map_err(|error| failure("unlock", &self.path, &error))
+    }
+
+    fn force_unlock(&self, _id: &str) -> Result<(), StoreError> {
+        Err(StoreError::permanent(
+            "the lock on a local state belongs to a running process, and ends when that process does",
+        ))
+    }
+
+    fn habits(&self) -> Habits {
+        Habits {
+            sidecar: Some(self.sidecar()),
+            backup: self.backup.clone(),
+            write_interval: Duration::from_millis(500),
+            unique_serials: false,
+        }
+    }
+
+    fn back_up(&self, previous: &[u8]) -> Result<(), StoreError> {
+        let Some(backup) = &self.backup else {
+            return Ok(());
+        };
+        let write = || {
+            if backup.exists() {
+                return fs::write(backup, previous);
+            }
+            // A new backup is no more readable than the state it copies.
+            let file = system::create_private(backup)?;
+            system::write_at(&file, previous, 0)?;
+            let _ =
+                self.path.metadata().and_then(|state| file.set_permissions(state.permissions()));
+            Ok(())
+        };
+        write().map_err(|error| failure("write the backup", backup, &error))
+    }
+
+    fn was_repaired(&self) -> bool {
+        self.repaired.load(Ordering::Relaxed)
+    }
+}

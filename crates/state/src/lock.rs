@@ -1,0 +1,152 @@
+//! The record that says who holds a state's lock, and waiting for a lock.
+
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use terrane_syntax::Diagnostic;
+
+use crate::backend::{Retry, Store, StoreError, StoreErrorKind};
+use crate::system;
+
+/// The lock record, field for field as the references store it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+pub struct LockInfo {
+    #[serde(rename = "ID")]
+    pub id: String,
+    pub operation: String,
+    /// Free text. Ours names the process, so that a waiter can tell whether it lives.
+    pub info: String,
+    pub who: String,
+    pub version: String,
+    pub created: String,
+    pub path: String,
+}
+
+const PROCESS_PREFIX: &str = "terrane process ";
+
+impl LockInfo {
+    /// A fresh record for a command such as `apply` or `state rm`.
+    pub fn new(operation: &str) -> Self {
+        let operation = match operation {
+            "apply" | "destroy" => "OperationTypeApply".to_owned(),
+            "plan" => "OperationTypePlan".to_owned(),
+            "refresh" => "OperationTypeRefresh".to_owned(),
+            other => other.replace(' ', "-"),
+        };
+        let scope = system::process_scope();
+        Self {
+            id: crate::new_id(),
+            operation,
+            info: format!("{PROCESS_PREFIX}{} in {scope}", std::process::id()),
+            who: system::who(),
+            version: crate::ENGINE_VERSION.to_owned(),
+            created: Timestamp::now().to_string(),
+            path: String::new(),
+        }
+    }
+
+    /// `None` unless the bytes are a record with an id.
+    pub fn from_json(bytes: &[u8]) -> Option<Self> {
+        serde_json::from_slice(bytes).ok().filter(|info: &Self| !info.id.is_empty())
+    }
+
+    pub fn to_json(&self) -> String {
+        serde_json::to_string(self).unwrap_or_default()
+    }
+
+    /// The same record, naming the state that it locks.
+    pub fn at(&self, path: impl Into<String>) -> Self {
+        Self { path: path.into(), ..self.clone() }
+    }
+
+    /// The holder's process id and whether it still runs, if it ran on this host.
+    pub fn process(&self) -> Option<(u32, bool)> {
+        let (id, scope) = self.info.strip_prefix(PROCESS_PREFIX)?.split_once(" in ")?;
+        let id = id.parse().ok()?;
+        let here = scope == system::process_scope() && same_host(&self.who, &system::who());
+        here.then(|| (id, system::process_lives(id)))
+    }
+
+    /// Who holds the lock and since when, as indented lines.
+    pub fn describe(&self) -> String {
+        let printable = |text: &str| text.replace(char::is_control, " ");
+        let age = self.created.parse::<Timestamp>().ok().map(|since| {
+            let seconds = Timestamp::now().duration_since(since).as_secs().max(0);
+            format!(" ({:#} ago)", jiff::SignedDuration::from_secs(seconds))
+        });
+        let process = match self.process() {
+            Some((id, true)) => format!("{id} on this host, still running"),
+            Some((id, false)) => format!("{id} on this host, no longer running"),
+            None => String::new(),
+        };
+        let created = format!("{}{}", self.created, age.unwrap_or_default());
+        let lines = [
+            ("ID:", &self.id),
+            ("Path:", &self.path),
+            ("Operation:", &self.operation),
+            ("Who:", &self.who),
+            ("Version:", &self.version),
+            ("Created:", &created),
+            if process.is_empty() { ("Info:", &self.info) } else { ("Process:", &process) },
+        ];
+        let filled = lines.iter().filter(|(_, value)| !value.is_empty());
+        let lines: Vec<_> =
+            filled.map(|(name, value)| format!("  {name:<10} {}", printable(value))).collect();
+        lines.join("\n")
+    }
+}
+
+fn same_host(a: &str, b: &str) -> bool {
+    a.rsplit('@').next() == b.rsplit('@').next()
+}
+
+/// Takes the lock, trying again until `timeout` has passed. `waiting` is called between tries and
+/// ends the wait by returning false.
+pub(crate) fn acquire(
+    store: &dyn Store,
+    retry: Retry,
+    info: &LockInfo,
+    timeout: Duration,
+    waiting: &dyn Fn() -> bool,
+) -> Result<(), Diagnostic> {
+    let started = Instant::now();
+    let mut pause = Duration::from_millis(50);
+    loop {
+        let Err(error) = retry.run(|| store.lock(info)) else {
+            return Ok(());
+        };
+        let left = timeout.saturating_sub(started.elapsed());
+        if !matches!(error.kind, StoreErrorKind::Held(_)) || left.is_zero() || !waiting() {
+            return Err(refusal(store, &error));
+        }
+        std::thread::sleep(pause.min(left));
+        pause = (pause * 2).min(Duration::from_secs(2));
+    }
+}
+
+fn refusal(store: &dyn Store, error: &StoreError) -> Diagnostic {
+    // Wrappers look for this summary, and for "Lock Info:", to decide whether to try again.
+    const SUMMARY: &str = "Error acquiring the state lock";
+    let place = store.location();
+    let StoreErrorKind::Held(holder) = &error.kind else {
+        return Diagnostic::error(SUMMARY, format!("Locking {place} failed: {error}"));
+    };
+    let wait = "Wait for that command, or add -lock-timeout=5m to queue behind it.";
+    let Some(holder) = holder else {
+        let detail =
+            format!("Another command holds the lock on {place} and left no record of itself.");
+        return Diagnostic::error(SUMMARY, detail).hint(wait);
+    };
+    let detail =
+        format!("Another command holds the lock on {place}.\n\nLock Info:\n{}", holder.describe());
+    let refusal = Diagnostic::error(SUMMARY, detail);
+    let release = format!("terrane force-unlock {}", crate::shell_word(&holder.id));
+    match holder.process() {
+        _ if store.habits().sidecar.is_some() => refusal.hint(wait),
+        Some((_, true)) => refusal.hint(wait),
+        Some((_, false)) => refusal.hint(format!("Its holder is gone. Release it with: {release}")),
+        None => refusal.hint(wait).hint(format!("If you are sure that it has ended: {release}")),
+    }
+}

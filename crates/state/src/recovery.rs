@@ -1,0 +1,195 @@
+//! Completing a state from the journals of commands that were cut short, and saying so.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use terrane_syntax::Diagnostic;
+
+use crate::encryption::Encryption;
+use crate::format::ChangeRecord;
+use crate::journal::{self, Found, Header, Record};
+use crate::model::State;
+use crate::run::{Change, ChangeKind, Run};
+use crate::shell_word;
+
+#[derive(Default)]
+pub struct Recovery {
+    /// The state now holds more than the stored one.
+    pub advanced: bool,
+    /// How many instances the journal added, changed or removed.
+    pub instances: usize,
+    /// A command is writing this state right now.
+    pub live: bool,
+    /// Journals with nothing more to give once the state is stored.
+    pub spent: Vec<PathBuf>,
+    /// Journals of some other state than this one.
+    pub foreign: Vec<PathBuf>,
+    pub notices: Vec<Diagnostic>,
+}
+
+/// `state` is what the backend holds, if `exists`.
+pub fn recover(
+    state: &mut State,
+    exists: bool,
+    folder: &Path,
+    encryption: &Encryption,
+) -> Result<Recovery, Diagnostic> {
+    let mut recovery = Recovery::default();
+    for path in journal::list(folder) {
+        let unreadable = |why: String| {
+            let detail = format!(
+                "An interrupted command left the journal {}, which cannot be read: {why}.",
+                path.display()
+            );
+            Diagnostic::error("Cannot recover an interrupted command", detail)
+                .hint("Run with that command's encryption settings and release, or delete the file to give up what it recorded.")
+        };
+        let Found::Abandoned(records) = journal::read(&path, encryption).map_err(unreadable)?
+        else {
+            recovery.live = true;
+            continue;
+        };
+        let mut records = records.into_iter();
+        let Some(Record::Header(header)) = records.next() else {
+            recovery.spent.push(path);
+            continue;
+        };
+        let records: Vec<_> = records.collect();
+        let included = included_steps(state, exists || recovery.advanced, &header, &records);
+        let replayed = replay(state, header, records).map_err(unreadable)?;
+        let difference = state.difference(&replayed);
+        match included {
+            Some(included) if included < replayed.run.as_ref().map_or(0, |run| run.step) => {
+                recovery.instances += difference.instances.len();
+                recovery.advanced = true;
+                *state = replayed;
+            }
+            None if !difference.instances.is_empty() || !replayed.in_flight.is_empty() => {
+                recovery.notices.push(foreign_notice(&path, &replayed, &difference.instances));
+                recovery.foreign.push(path);
+                continue;
+            }
+            _ => {}
+        }
+        recovery.spent.push(path);
+    }
+    Ok(recovery)
+}
+
+/// How many of the journal's steps the state includes; `None` if the journal does not continue it.
+fn included_steps(state: &State, exists: bool, header: &Header, records: &[Record]) -> Option<u64> {
+    if let Some(run) = state.run.as_ref().filter(|run| run.id == header.run) {
+        return Some(if run.finished { u64::MAX } else { run.step });
+    }
+    // Another engine that rewrites a state unchanged drops our key, but keeps the serial.
+    let confirmed = records.iter().rev().find_map(|record| match record {
+        Record::Stored { serial, step } => Some((Some(*serial), *step)),
+        _ => None,
+    });
+    match confirmed.unwrap_or((header.serial, 0)) {
+        (Some(serial), step) if exists && state.serial == serial => {
+            // States from before lineages get one with their next write.
+            (state.lineage == header.lineage || state.lineage.is_empty()).then_some(step)
+        }
+        (None, step) if !exists => Some(step),
+        _ => None,
+    }
+}
+
+fn replay(stored: &State, header: Header, records: Vec<Record>) -> Result<State, String> {
+    let mut state = stored.clone();
+    let mut open = BTreeMap::new();
+    let mut last = 0;
+    for record in records {
+        match record {
+            Record::Begin { step, change } => {
+                open.insert(step, change);
+                last = step;
+            }
+            Record::Result { step, ends, delta } => {
+                open.remove(&ends.unwrap_or_default());
+                delta.map_or(Ok(()), |delta| delta.replay(&mut state))?;
+                last = step;
+            }
+            Record::Header(_) | Record::Stored { .. } => {}
+        }
+    }
+    let in_flight = header.in_flight.into_iter().chain(open.into_values());
+    state.in_flight = in_flight.filter_map(ChangeRecord::into_change).collect();
+    state.lineage = header.lineage;
+    state.serial = stored.serial.saturating_add(1);
+    state.run =
+        Some(Run { id: header.run, operation: header.operation, step: last, finished: false });
+    Ok(state)
+}
+
+/// Where a journal is kept once it is known not to belong to the state.
+pub fn set_aside_path(journal: &Path) -> PathBuf {
+    journal.with_extension("unmerged")
+}
+
+fn foreign_notice(
+    path: &Path,
+    replayed: &State,
+    differing: &[terrane_address::InstanceAddr],
+) -> Diagnostic {
+    let mut detail = "A command was interrupted, and the state has been changed or replaced since, so its journal was not replayed. It differs from the state in these:\n".to_owned();
+    for address in differing {
+        detail += &match replayed.current(address) {
+            Some(object) => format!("\n  {address} was written{}", id_note(object)),
+            None => format!("\n  {address} was removed"),
+        };
+    }
+    for change in &replayed.in_flight {
+        detail += &format!("\n  {change} had a {} in flight", change.kind.as_str());
+    }
+    Diagnostic::warning("The journal of an interrupted command does not continue this state", detail)
+        .hint("Check those objects, and take over any that the state lacks with: terrane import ADDRESS ID")
+        .hint(format!("The next command that locks the state keeps the journal as {}", set_aside_path(path).display()))
+}
+
+fn id_note(object: &crate::StoredObject) -> String {
+    let public = object.sensitive_paths.is_empty();
+    object.id().filter(|_| public).map_or_else(String::new, |id| format!(", with the id {id:?}"))
+}
+
+/// Says that the command which wrote the state never finished, and what it left in doubt.
+pub fn interruption_notice(state: &State, recovered: usize) -> Option<Diagnostic> {
+    let unfinished = state.run.as_ref().filter(|run| !run.finished);
+    if unfinished.is_none() && state.in_flight.is_empty() {
+        return None;
+    }
+    let operation = unfinished.map_or("apply", |run| &run.operation);
+    let mut detail = "Every change that it reported as complete is in the state.".to_owned();
+    if recovered > 0 {
+        detail += &format!(" The journal supplied the last {recovered}.");
+    }
+    if state.in_flight.is_empty() {
+        detail += " No change was in flight.";
+    } else {
+        detail += " These were in flight:\n";
+    }
+    for change in &state.in_flight {
+        detail += &format!("\n  {}", change.advice());
+    }
+    Some(Diagnostic::warning(format!("An earlier {operation} was interrupted"), detail))
+}
+
+impl Change {
+    /// What may have happened to the object, and how to find out or mend it.
+    pub fn advice(&self) -> String {
+        let clue = self.clue.as_ref().map_or_else(String::new, |clue| format!(" ({clue})"));
+        match self.kind {
+            ChangeKind::Create => format!(
+                "{self}{clue} was being created and may exist. Look for it; if it is there and the state lacks it, run: terrane import {} ID",
+                shell_word(&self.address.to_string())
+            ),
+            ChangeKind::Update => format!(
+                "{self}{clue} was being updated and may be partly changed. See with: terrane plan"
+            ),
+            ChangeKind::Delete => {
+                format!("{self}{clue} was being destroyed and may be gone. See with: terrane plan")
+            }
+        }
+    }
+}

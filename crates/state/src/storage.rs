@@ -1,0 +1,258 @@
+//! One workspace's state where it is kept: its store, its encryption and its private folder.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use sha2::{Digest, Sha256};
+use terrane_syntax::Diagnostic;
+
+use crate::backend::{Habits, Retry, Store};
+use crate::encryption::Encryption;
+use crate::format::FormatError;
+use crate::history::History;
+use crate::model::State;
+use crate::recovery::{self, Recovery};
+use crate::{shell_word, sidecar, system};
+
+#[derive(Clone)]
+pub struct Storage {
+    pub(crate) store: Arc<dyn Store>,
+    pub(crate) retry: Retry,
+    pub(crate) encryption: Arc<Encryption>,
+    pub(crate) habits: Habits,
+    pub(crate) sidecar: PathBuf,
+}
+
+/// A state as a command finds it, with whatever an interrupted command left in its journal.
+#[derive(Clone, Debug, Default)]
+pub struct Loaded {
+    pub state: State,
+    /// False if nothing was ever stored; the state is then empty.
+    pub exists: bool,
+    /// Warnings for the user: an interrupted apply, a repair.
+    pub notices: Vec<Diagnostic>,
+}
+
+/// What a transaction needs to know besides.
+pub(crate) struct Found {
+    pub loaded: Loaded,
+    /// What the backend holds, before recovery.
+    pub stored: Option<State>,
+    /// It was encrypted with a method that is now a fallback.
+    pub outdated: bool,
+    pub recovery: Recovery,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Reading {
+    pub locked: bool,
+    pub replace_damaged: bool,
+}
+
+impl Storage {
+    /// Journal and history go beside a local state, and under `data_dir` for any other.
+    pub fn new(
+        store: Box<dyn Store>,
+        retry: Retry,
+        encryption: Arc<Encryption>,
+        data_dir: &Path,
+    ) -> Self {
+        let habits = store.habits();
+        let sidecar = habits.sidecar.clone().unwrap_or_else(|| {
+            let hash = format!("{:.16x}", Sha256::digest(store.location()));
+            data_dir.join("terrane").join("states").join(hash)
+        });
+        Self { store: store.into(), retry, encryption, habits, sidecar }
+    }
+
+    pub fn location(&self) -> String {
+        self.store.location()
+    }
+
+    pub fn history(&self) -> History {
+        History::new(self.sidecar.clone(), self.encryption.clone())
+    }
+
+    /// Reads without locking or writing anything.
+    pub fn read(&self) -> Result<Loaded, Diagnostic> {
+        Ok(self.find(Reading::default())?.loaded)
+    }
+
+    /// Removes the workspace, with its journals and history.
+    pub fn delete(&self) -> Result<(), Diagnostic> {
+        self.retry.run(|| self.store.delete()).map_err(|error| {
+            Diagnostic::error(
+                "Failed to delete the state",
+                format!("Deleting {} failed: {error}", self.location()),
+            )
+        })?;
+        let _ = std::fs::remove_dir_all(&self.sidecar);
+        Ok(())
+    }
+
+    pub fn force_unlock(&self, id: &str) -> Result<(), Diagnostic> {
+        self.retry.run(|| self.store.force_unlock(id)).map_err(|error| {
+            let why = match &error.kind {
+                crate::StoreErrorKind::Held(Some(holder)) => {
+                    format!("its lock has another id.\n\nLock Info:\n{}", holder.describe())
+                }
+                _ => format!("{error}."),
+            };
+            Diagnostic::error(
+                "Failed to unlock the state",
+                format!("{} was not unlocked: {why}", self.location()),
+            )
+        })
+    }
+
+    pub(crate) fn find(&self, reading: Reading) -> Result<Found, Diagnostic> {
+        let place = self.location();
+        let bytes = self.retry.run(|| self.store.read()).map_err(|error| {
+            Diagnostic::error(
+                "Failed to read the state",
+                format!("Reading {place} failed: {error}"),
+            )
+        })?;
+        let mut notices = Vec::new();
+        if self.store.was_repaired() {
+            let detail = format!(
+                "A command was killed while it wrote {place}. The write has been completed from its side copy."
+            );
+            notices.push(Diagnostic::warning("The state file was repaired", detail));
+        }
+        let (stored, outdated) = match bytes.as_deref() {
+            None => (None, false),
+            Some([]) => {
+                notices.extend(self.emptied_notice());
+                (None, false)
+            }
+            Some(bytes) => match self.decode(bytes) {
+                Ok((state, outdated)) => (Some(state), outdated),
+                Err(Unreadable::Format(FormatError::Damaged(_))) if reading.replace_damaged => {
+                    notices.push(self.keep_damaged(bytes)?);
+                    (None, false)
+                }
+                Err(why) => return Err(self.refusal(why)),
+            },
+        };
+        drop(bytes);
+
+        let mut state = stored.clone().unwrap_or_default();
+        let mut recovery =
+            recovery::recover(&mut state, stored.is_some(), &self.sidecar, &self.encryption)?;
+        notices.append(&mut recovery.notices);
+        // Without the lock, an unfinished run on another machine may simply not be over yet.
+        let certain = reading.locked || self.habits.sidecar.is_some() || !recovery.spent.is_empty();
+        if !recovery.live && (certain || state.run.as_ref().is_none_or(|run| run.finished)) {
+            notices.extend(recovery::interruption_notice(&state, recovery.instances));
+        }
+        let loaded = Loaded { state, exists: stored.is_some() || recovery.advanced, notices };
+        Ok(Found { loaded, stored, outdated, recovery })
+    }
+
+    fn decode(&self, bytes: &[u8]) -> Result<(State, bool), Unreadable> {
+        let opened = self.encryption.open(bytes).map_err(|why| {
+            // An envelope that is cut short is no envelope, but it is not plain text either.
+            match State::from_json(bytes) {
+                Err(damage @ FormatError::Damaged(_)) => Unreadable::Format(damage),
+                _ => Unreadable::Encryption(why),
+            }
+        })?;
+        Ok((State::from_json(&opened.bytes).map_err(Unreadable::Format)?, opened.outdated))
+    }
+
+    /// Reads a state that is to be pushed here: plain, or encrypted as this one is.
+    pub fn decode_foreign(&self, bytes: &[u8]) -> Result<State, String> {
+        let plain = match Encryption::is_sealed(bytes) {
+            true => self.encryption.open(bytes)?.bytes,
+            false => bytes.into(),
+        };
+        State::from_json(&plain).map_err(|error| error.to_string())
+    }
+
+    pub(crate) fn seal(&self, state: &State, json: Vec<u8>) -> Result<Vec<u8>, String> {
+        self.encryption.seal_labelled(json, Some((state.serial, &state.lineage)))
+    }
+
+    fn refusal(&self, why: Unreadable) -> Diagnostic {
+        let place = self.location();
+        match why {
+            Unreadable::Encryption(why) => {
+                Diagnostic::error("Failed to decrypt the state", format!("{place} cannot be read: {why}."))
+                    .hint("Name the method that it was last written with, as the method or in a fallback block.")
+            }
+            Unreadable::Format(FormatError::Version(version)) => {
+                let detail = format!("{place} cannot be read: {}.", FormatError::Version(version));
+                Diagnostic::error("Unsupported state format", detail).hint(match version {
+                    ..3 => "Run \"terraform refresh\" once with Terraform 0.11, which rewrites it.",
+                    _ => "Use the engine that wrote it, or a later release of terrane.",
+                })
+            }
+            Unreadable::Format(damage) => {
+                let detail = format!("{place} cannot be read: {damage}. It has been left as it is.");
+                let none = "There is no good copy on this machine. Mend it, or fetch an earlier version and run: terrane state push -force FILE";
+                Diagnostic::error("The state is damaged", detail).hint(self.newest_good_copy().unwrap_or_else(|| none.to_owned()))
+            }
+        }
+    }
+
+    /// Names the newest copy that can be read and holds something, with the command to use it.
+    fn newest_good_copy(&self) -> Option<String> {
+        let history = self.history();
+        let entry = history.entries().into_iter().rev().find(|entry| history.load(entry).is_ok());
+        let backup = self.habits.backup.as_ref().and_then(|path| {
+            let (state, _) = self.decode(&std::fs::read(path).ok()?).ok()?;
+            Some((path.display().to_string(), state))
+        });
+        let is_newer = |(_, backup): &(String, State)| {
+            entry
+                .as_ref()
+                .is_none_or(|entry| entry.lineage != backup.lineage || entry.serial < backup.serial)
+        };
+        if let Some((path, state)) = backup.filter(is_newer) {
+            let (serial, word) = (state.serial, shell_word(&path));
+            return Some(format!(
+                "The newest good copy is {path}, with serial {serial}. Go back to it with: terrane state push -force {word}"
+            ));
+        }
+        let crate::HistoryEntry { serial, time, .. } = entry?;
+        Some(format!(
+            "The newest good copy is serial {serial} of {time}, in the history. Go back to it with: terrane state restore {serial}"
+        ))
+    }
+
+    /// The references take a file of no bytes for an empty state, and leave one when they are killed.
+    fn emptied_notice(&self) -> Option<Diagnostic> {
+        let detail = format!(
+            "{} has no bytes, so it counts as a state with nothing in it. It once held more.",
+            self.location()
+        );
+        Some(Diagnostic::warning("The state is empty", detail).hint(self.newest_good_copy()?))
+    }
+
+    fn keep_damaged(&self, bytes: &[u8]) -> Result<Diagnostic, Diagnostic> {
+        let path = self.sidecar.join(format!("damaged-{}", crate::checksum(bytes)));
+        let kept = sidecar::create(&self.sidecar).and_then(|()| {
+            let file = system::create_private(&path)?;
+            system::write_at(&file, bytes, 0).and_then(|()| file.sync_data())
+        });
+        let (place, path) = (self.location(), path.display());
+        match kept {
+            Ok(()) => Ok(Diagnostic::warning(
+                "The state is damaged",
+                format!("What {place} held is kept in {path}."),
+            )),
+            Err(error) => Err(Diagnostic::error(
+                "The state is damaged",
+                format!(
+                    "{place} is left as it is, because its copy {path} cannot be written: {error}"
+                ),
+            )),
+        }
+    }
+}
+
+enum Unreadable {
+    Encryption(String),
+    Format(FormatError),
+}

@@ -1,0 +1,328 @@
+//! The one way in which a stored state changes.
+
+mod commit;
+mod snapshot;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::thread::JoinHandle;
+use std::time::Duration;
+
+use parking_lot::{Condvar, Mutex, MutexGuard};
+use terrane_syntax::Diagnostic;
+
+use crate::delta::Touched;
+use crate::edit::Edit;
+use crate::journal::{Delta, Journal, Record};
+use crate::lock::{self, LockInfo};
+use crate::model::State;
+use crate::run::Change;
+use crate::storage::{Reading, Storage};
+
+/// How a command opens a state.
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// The command, such as `apply` or `state rm`, for the lock record and the history.
+    pub operation: String,
+    /// How long to wait for the lock; `None` to go without it.
+    pub lock: Option<Duration>,
+    /// Where the state goes if the backend won't take it.
+    pub rescue_path: PathBuf,
+    /// Opens a damaged state as an empty one, after keeping a copy. For restoring and pushing.
+    pub replace_damaged: bool,
+}
+
+impl Options {
+    pub fn new(operation: &str) -> Self {
+        Self {
+            operation: operation.to_owned(),
+            lock: Some(Duration::ZERO),
+            rescue_path: "errored.tfstate".into(),
+            replace_damaged: false,
+        }
+    }
+}
+
+/// Proof that a change's intent is on disk.
+#[must_use = "record the outcome, or recovery will report this change as in doubt"]
+#[derive(Debug)]
+pub struct Intent(u64);
+
+/// A state held open, and locked, for one command. Any thread may call any method.
+///
+/// Edits always reach the state in memory. An `Err` says that storage has failed: start no new
+/// changes, record those under way, and call [`Self::commit`], which saves what it can.
+pub struct Transaction {
+    shared: Arc<Shared>,
+    /// Uploads snapshots, from the first change on.
+    writer: Mutex<Option<JoinHandle<()>>>,
+}
+
+struct Shared {
+    storage: Option<Storage>,
+    options: Options,
+    /// Held for the whole of a snapshot, so that there is one at a time. Taken before `live`.
+    stored: Mutex<Stored>,
+    live: Mutex<Live>,
+    /// Signals the first step after a snapshot, a change of health, or `stopping`.
+    changed: Condvar,
+}
+
+#[derive(Default)]
+struct Live {
+    state: State,
+    exists: bool,
+    run: Option<ActiveRun>,
+    /// The changes in flight, by the step that began each.
+    open: BTreeMap<u64, Change>,
+    /// There are steps that no snapshot has.
+    dirty: bool,
+    health: Health,
+    stopping: bool,
+    notices: Vec<Diagnostic>,
+}
+
+struct ActiveRun {
+    id: String,
+    step: u64,
+    journal: Arc<Journal>,
+}
+
+#[derive(Clone, Default)]
+enum Health {
+    #[default]
+    Good,
+    /// A snapshot is being tried again; new changes wait for the outcome.
+    Retrying,
+    Failed(Diagnostic),
+}
+
+/// What is known of the backend's side.
+#[derive(Default)]
+struct Stored {
+    /// What it holds.
+    state: Option<State>,
+    /// What it held before this command changed it.
+    original: Option<State>,
+    /// The highest serial that was sent, whether or not it arrived.
+    serial: u64,
+    /// The state in memory was not reached by edits of the stored one.
+    replaced: bool,
+    outdated_encryption: bool,
+    backed_up: bool,
+    locked: bool,
+    /// Journals of earlier commands, to be removed with the next snapshot.
+    spent_journals: Vec<PathBuf>,
+}
+
+impl Storage {
+    /// Locks and reads the state. Nothing is written until something changes, except to keep what
+    /// was recovered from an interrupted command. `waiting` is called now and then while someone
+    /// else has the lock, and gives up by returning false.
+    pub fn open(
+        &self,
+        options: Options,
+        waiting: &dyn Fn() -> bool,
+    ) -> Result<Transaction, Diagnostic> {
+        let locked = options.lock.is_some();
+        if let Some(timeout) = options.lock {
+            lock::acquire(
+                &*self.store,
+                self.retry,
+                &LockInfo::new(&options.operation),
+                timeout,
+                waiting,
+            )?;
+        }
+        let reading = Reading { locked, replace_damaged: options.replace_damaged };
+        // From here on, dropping the transaction releases the lock.
+        let transaction = Transaction::new(Some(self.clone()), options);
+        let shared = &transaction.shared;
+        shared.stored.lock().locked = locked;
+
+        let found = self.find(reading)?;
+        let mut stored = shared.stored.lock();
+        *stored = Stored {
+            serial: found.stored.as_ref().map_or(0, |state| state.serial),
+            original: found.stored.clone(),
+            state: found.stored,
+            replaced: found.recovery.advanced,
+            outdated_encryption: found.outdated,
+            backed_up: false,
+            locked,
+            spent_journals: found.recovery.spent,
+        };
+        *shared.live.lock() = Live {
+            state: found.loaded.state,
+            exists: found.loaded.exists,
+            notices: found.loaded.notices,
+            ..Live::default()
+        };
+        if locked && !found.recovery.live {
+            shared.keep_recovered(self, &mut stored, &found.recovery.foreign);
+        }
+        drop(stored);
+        Ok(transaction)
+    }
+}
+
+impl Transaction {
+    /// A transaction that stores nothing, for rehearsals and tests.
+    pub fn in_memory(state: State) -> Self {
+        let transaction = Self::new(None, Options::new("apply"));
+        *transaction.shared.live.lock() = Live { state, exists: true, ..Live::default() };
+        transaction
+    }
+
+    fn new(storage: Option<Storage>, options: Options) -> Self {
+        let (stored, live, changed) = Default::default();
+        Self {
+            shared: Arc::new(Shared { storage, options, stored, live, changed }),
+            writer: Mutex::default(),
+        }
+    }
+
+    /// The state with every edit so far. Costs a pointer copy for each resource.
+    pub fn state(&self) -> State {
+        self.inspect(State::clone)
+    }
+
+    /// Looks at the state without copying it. Edits wait meanwhile.
+    pub fn inspect<T>(&self, look: impl FnOnce(&State) -> T) -> T {
+        look(&self.shared.live.lock().state)
+    }
+
+    /// False if no state was ever stored.
+    pub fn exists(&self) -> bool {
+        self.shared.live.lock().exists
+    }
+
+    /// Warnings for the user that have come up since the last call.
+    pub fn take_notices(&self) -> Vec<Diagnostic> {
+        std::mem::take(&mut self.shared.live.lock().notices)
+    }
+
+    /// Why storage has failed, if it has.
+    pub fn failure(&self) -> Option<Diagnostic> {
+        self.shared.live.lock().check().err()
+    }
+
+    /// Makes the intent durable. Call the provider only on `Ok`.
+    pub fn begin(&self, change: Change) -> Result<Intent, Diagnostic> {
+        let Some(storage) = &self.shared.storage else {
+            return Ok(Intent(0));
+        };
+        self.shared.start_run(storage)?;
+        self.start_writer(storage)?;
+        let mut live = self.shared.live.lock();
+        self.shared.changed.wait_while(&mut live, |live| matches!(live.health, Health::Retrying));
+        live.check()?;
+        let step = live.next_step();
+        let record = Record::Begin { step, change: (&change).into() };
+        live.open.insert(step, change);
+        self.shared.log(live, &record).map(|()| Intent(step)).inspect_err(|_| {
+            self.shared.live.lock().open.remove(&step);
+        })
+    }
+
+    /// Records a change's outcome, durably. With no edits, it records that nothing happened.
+    pub fn finish(&self, intent: Intent, edits: Vec<Edit>) -> Result<(), Diagnostic> {
+        self.edit(Some(intent.0), edits)
+    }
+
+    /// Records edits that need no provider call, durably.
+    pub fn record(&self, edits: Vec<Edit>) -> Result<(), Diagnostic> {
+        self.edit(None, edits)
+    }
+
+    fn edit(&self, ends: Option<u64>, edits: Vec<Edit>) -> Result<(), Diagnostic> {
+        let mut live = self.shared.live.lock();
+        let mut touched = Touched::default();
+        for edit in edits {
+            live.state.apply_noting(edit, &mut touched);
+        }
+        let Some(storage) = &self.shared.storage else {
+            return Ok(());
+        };
+        if ends.is_none() && touched.is_empty() {
+            return live.check();
+        }
+        if live.run.is_none() {
+            MutexGuard::unlocked(&mut live, || self.shared.start_run(storage))?;
+        }
+        live.open.remove(&ends.unwrap_or_default());
+        let record = Record::Result {
+            step: live.next_step(),
+            ends,
+            delta: Delta::new(&live.state, touched),
+        };
+        self.shared.log(live, &record)
+    }
+
+    /// Takes another state whole, lineage included, as a push or a migration does. Call it before
+    /// any edit. Within one lineage the serial still only rises.
+    pub fn adopt(&self, mut state: State) {
+        let mut stored = self.shared.stored.lock();
+        let mut live = self.shared.live.lock();
+        let related = live.state.lineage == state.lineage;
+        let same = live.exists && related && state.serial <= live.state.serial;
+        if same && !live.state.difference(&state).changes_content() {
+            return;
+        }
+        stored.serial = if related { stored.serial.max(state.serial) } else { state.serial };
+        stored.replaced = true;
+        state.run = None;
+        live.state = state;
+    }
+}
+
+impl Live {
+    fn check(&self) -> Result<(), Diagnostic> {
+        match &self.health {
+            Health::Failed(failure) => Err(failure.clone()),
+            Health::Good | Health::Retrying => Ok(()),
+        }
+    }
+
+    fn next_step(&mut self) -> u64 {
+        self.run.as_mut().map_or(0, |run| {
+            run.step += 1;
+            run.step
+        })
+    }
+}
+
+impl Shared {
+    /// Appends in the order of the edits, then lets go of the state while the disk syncs.
+    fn log(&self, mut live: MutexGuard<'_, Live>, record: &Record) -> Result<(), Diagnostic> {
+        if !std::mem::replace(&mut live.dirty, true) {
+            self.changed.notify_all();
+        }
+        let Some(journal) = live.run.as_ref().map(|run| run.journal.clone()) else {
+            return live.check();
+        };
+        let position = journal.append(record);
+        let health = live.check();
+        drop(live);
+        match position.and_then(|position| journal.sync_to(position)) {
+            Ok(()) => health,
+            Err(error) => Err(self
+                .fail(format!("cannot write the journal {}: {error}", journal.path().display()))),
+        }
+    }
+
+    /// Stops new changes. The first cause is the one that everybody is told.
+    fn fail(&self, cause: String) -> Diagnostic {
+        let mut live = self.live.lock();
+        if let Err(first) = live.check() {
+            return first;
+        }
+        let detail =
+            format!("No further change is started, because the state could not be saved: {cause}");
+        let failure = Diagnostic::error("Failed to save the state", detail);
+        live.health = Health::Failed(failure.clone());
+        self.changed.notify_all();
+        failure
+    }
+}
