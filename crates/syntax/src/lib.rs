@@ -2,13 +2,13 @@
 //! formatter, and the diagnostic type that all other crates report with.
 //!
 //! It knows nothing of values or of what any block means, and it reads no files. Numbers stay text.
-#![allow(dead_code)]
 
 mod analysis;
 mod body;
 mod diagnostic;
 mod encoding;
 mod expr;
+mod format;
 mod json;
 mod lexer;
 pub mod limits;
@@ -24,6 +24,7 @@ pub use body::{Attribute, Block, Body, Content, Label};
 pub use diagnostic::{Diagnostic, DiagnosticFields, Diagnostics, Severity};
 pub use encoding::decode_source;
 pub use expr::{BinaryOp, Call, Expr, ExprKind, For, ObjectItem, Selector, TemplatePart, UnaryOp};
+pub use format::{format, format_bytes};
 pub use json::parse_json_file;
 pub use parser::{parse_expression, parse_file, parse_template, parse_traversal};
 pub use quote::{is_identifier, is_printable, quote, quote_key};

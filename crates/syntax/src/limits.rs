@@ -9,7 +9,7 @@ pub const MAX_FILE_BYTES: usize = 256 << 20;
 pub const MAX_NESTING: usize = 256;
 
 /// The height of an expression's tree, which each operator in a chain such as `a + b + c` adds to.
-pub const MAX_EXPRESSION_HEIGHT: usize = 2_000;
+pub const MAX_EXPRESSION_HEIGHT: usize = 1_000;
 
 /// How many syntax errors are reported for one file.
 pub const MAX_ERRORS: usize = 100;
