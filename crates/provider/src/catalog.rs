@@ -138,7 +138,7 @@ impl ProviderSchema {
         })
     }
 
-    fn unknown_type(&self, kind: TypeKind, name: &str) -> Diagnostic {
+    pub(crate) fn unknown_type(&self, kind: TypeKind, name: &str) -> Diagnostic {
         let noun = kind.noun();
         let detail = format!("The provider {} has no {noun} named {name:?}.", self.label);
         let error = Diagnostic::error(format!("Invalid {noun}"), detail);

@@ -3,6 +3,7 @@
 //!
 //! Knows nothing of configuration files, of state, or of how a package was installed.
 
+mod builtin;
 mod calls;
 mod catalog;
 mod contract;
@@ -11,6 +12,7 @@ mod plugin;
 mod reply;
 pub mod wire;
 
+pub use builtin::{BuiltinFactory, RemoteState, RemoteStateReader};
 pub use calls::{
     AppliedChange, ApplyRequest, FunctionError, ImportTarget, ImportedObject, Lease, MoveRequest,
     Object, OpenedEphemeral, PlanRequest, PlannedChange, RawAttributes, RawState, ReadDataRequest,

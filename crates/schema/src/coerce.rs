@@ -18,7 +18,9 @@ impl Block {
         }
         let members = self.members().map(|(name, member)| {
             let coerced = match (member, given.get(name)) {
-                (Member::Attribute(attribute), Some(value)) => convert(value, &attribute.constraint()),
+                (Member::Attribute(attribute), Some(value)) => {
+                    convert(value, &attribute.constraint())
+                }
                 (Member::Block(nested), Some(value)) => coerce_blocks(nested, value),
                 (Member::Attribute(attribute), None) if attribute.required => {
                     Err(PathError::new("a value is required"))

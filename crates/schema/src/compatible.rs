@@ -54,7 +54,8 @@ fn check_blocks(nested: &NestedBlock, planned: &Value, actual: &Value, report: &
     } else if before == after {
         check_shared(planned, actual, report, check);
     } else {
-        report.add(format_args!("the number of blocks was planned as {before}, but is now {after}"));
+        report
+            .add(format_args!("the number of blocks was planned as {before}, but is now {after}"));
     }
 }
 
@@ -97,11 +98,15 @@ fn check_keyed(
     check: impl Fn(&Value, &Value, &mut Report),
 ) {
     check_shared(planned, actual, report, check);
-    let sides = [(planned, actual, "was planned, but is gone"), (actual, planned, "was not planned")];
+    let sides =
+        [(planned, actual, "was planned, but is gone"), (actual, planned, "was not planned")];
     for (one, other, message) in sides {
         for position in 0..one.children().len() {
             if counterpart(one, position, other).is_none() {
-                report.within(|| one.step_to(position), |report| report.add(format_args!("{message}")));
+                report.within(
+                    || one.step_to(position),
+                    |report| report.add(format_args!("{message}")),
+                );
             }
         }
     }
@@ -130,8 +135,10 @@ fn check_set(
     check: impl Fn(&Value, &Value, &mut Report),
 ) {
     let (before, after) = (planned.children(), actual.children());
-    let fits = |planned: &Value, actual: &Value| Report::passes(|probe| check(planned, actual, probe));
-    let is_in = |set: &Value, element: &Value| element.is_wholly_known() && set.set_contains(element);
+    let fits =
+        |planned: &Value, actual: &Value| Report::passes(|probe| check(planned, actual, probe));
+    let is_in =
+        |set: &Value, element: &Value| element.is_wholly_known() && set.set_contains(element);
     let lost = before.iter().find(|p| !is_in(actual, p) && !after.iter().any(|a| fits(p, a)));
     let gained = || after.iter().find(|a| !is_in(planned, a) && !before.iter().any(|p| fits(p, a)));
     if let Some(element) = lost {

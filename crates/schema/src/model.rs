@@ -170,7 +170,8 @@ impl Block {
             let inner = || self.members().filter_map(|(_, member)| Some(member.inner()?.1));
             Implied {
                 ty: Type::object(self.members().map(|(name, member)| (name, member.ty()))),
-                has_sensitive: attributes().any(|a| a.sensitive) || inner().any(Self::has_sensitive),
+                has_sensitive: attributes().any(|a| a.sensitive)
+                    || inner().any(Self::has_sensitive),
                 has_write_only: attributes().any(|a| a.write_only)
                     || inner().any(Self::has_write_only),
             }

@@ -49,6 +49,7 @@ pub(crate) fn map_objects(
 
 /// Exact equality, except that unknowns of one type are equal whatever else is certain of them.
 pub(crate) fn same(a: &Value, b: &Value) -> bool {
-    let unrefined = |value: &Value| value.map_unknowns(&mut |part| Value::unknown(part.ty().clone()));
+    let unrefined =
+        |value: &Value| value.map_unknowns(&mut |part| Value::unknown(part.ty().clone()));
     a == b || !a.is_wholly_known() && !b.is_wholly_known() && unrefined(a) == unrefined(b)
 }

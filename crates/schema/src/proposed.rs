@@ -36,7 +36,9 @@ fn merge_members(block: &Block, prior: &Value, config: &Value) -> Value {
                 let prior = prior();
                 if was_configured(attribute, &prior) { config.clone() } else { prior }
             }
-            (Member::Attribute(_), Some(inner)) => merge_nested(inner, &prior(), config, merge_typed),
+            (Member::Attribute(_), Some(inner)) => {
+                merge_nested(inner, &prior(), config, merge_typed)
+            }
             (Member::Block(_), Some(inner)) => merge_nested(inner, &prior(), config, proposed_new),
             (_, None) => config.clone(),
         }

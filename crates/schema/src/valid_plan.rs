@@ -10,7 +10,12 @@ use crate::{Attribute, Block, Member, NestedBlock, NestedType, Nesting};
 /// prior value in place of a configured one that means the same. Anything else is a violation.
 ///
 /// Pass the values with their marks: they play no part, except to keep secrets out of the result.
-pub fn check_plan(schema: &Block, prior: &Value, config: &Value, planned: &Value) -> Vec<Violation> {
+pub fn check_plan(
+    schema: &Block,
+    prior: &Value,
+    config: &Value,
+    planned: &Value,
+) -> Vec<Violation> {
     Report::run(schema, [prior, config, planned], |report, [prior, config, planned]| {
         Versions { prior, config, planned }.check_block(schema, report);
     })
@@ -100,7 +105,8 @@ impl Versions {
             return;
         }
         if config.is_unknown() {
-            return report.add(format_args!("is a dynamic block not known yet, but the plan sets it"));
+            return report
+                .add(format_args!("is a dynamic block not known yet, but the plan sets it"));
         }
         if nesting.is_single() {
             return self.check_known_block(block, report);
@@ -128,7 +134,12 @@ impl Versions {
     }
 
     /// Pairs the elements of equally long lists by index, or of maps by key.
-    fn check_elements(&self, block: &Block, report: &mut Report, check: fn(&Self, &Block, &mut Report)) {
+    fn check_elements(
+        &self,
+        block: &Block,
+        report: &mut Report,
+        check: fn(&Self, &Block, &mut Report),
+    ) {
         for (position, planned) in self.planned.children().iter().enumerate() {
             let within = |other| counterpart(&self.planned, position, other).cloned();
             let step = || self.planned.step_to(position);

@@ -95,14 +95,16 @@ fn secret_paths(schema: &Block, value: &Value) -> Vec<Path> {
 
 /// Even the rest of the path is dropped: a secret map's keys are secret.
 fn redact(violation: &mut Violation, secrets: &[Path]) {
-    let same_step = |(a, b): (&PathStep, &PathStep)| a == b || a.name().is_some() && a.name() == b.name();
+    let same_step =
+        |(a, b): (&PathStep, &PathStep)| a == b || a.name().is_some() && a.name() == b.name();
     let path = &violation.path;
-    let covering = secrets
-        .iter()
-        .filter(|secret| secret.len() <= path.len() && secret.iter().zip(path.iter()).all(same_step));
+    let covering = secrets.iter().filter(|secret| {
+        secret.len() <= path.len() && secret.iter().zip(path.iter()).all(same_step)
+    });
     if let Some(secret) = covering.min_by_key(|secret| secret.len()) {
         violation.path = secret.clone();
-        violation.message = "is not the expected value, and is not shown because it is sensitive".into();
+        violation.message =
+            "is not the expected value, and is not shown because it is sensitive".into();
     }
 }
 

@@ -131,7 +131,9 @@ async fn open(
     tls: Option<(&ClientIdentity, &[u8])>,
 ) -> io::Result<SendRequest<Bytes>> {
     match tls {
-        Some((identity, certificate)) => start_http(identity.secure(stream, certificate).await?).await,
+        Some((identity, certificate)) => {
+            start_http(identity.secure(stream, certificate).await?).await
+        }
         None => start_http(stream).await,
     }
 }

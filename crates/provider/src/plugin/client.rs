@@ -41,7 +41,11 @@ impl Client {
         self.catalog()?.get(kind, type_name).map(Arc::as_ref)
     }
 
-    fn call<R: Message + Default>(&self, method: Method, request: &impl Message) -> Result<R, Diagnostic> {
+    fn call<R: Message + Default>(
+        &self,
+        method: Method,
+        request: &impl Message,
+    ) -> Result<R, Diagnostic> {
         self.instance.with(|connection| connection.call(method, request))
     }
 
@@ -64,7 +68,12 @@ impl Client {
     }
 
     /// Makes a call that is answered only with diagnostics.
-    fn tell(&self, method: Method, request: &impl Message, codec: &mut Codec) -> Result<(), Diagnostic> {
+    fn tell(
+        &self,
+        method: Method,
+        request: &impl Message,
+        codec: &mut Codec,
+    ) -> Result<(), Diagnostic> {
         codec.hear(self.call::<wire::DiagnosticsResponse>(method, request)?.diagnostics);
         Ok(())
     }
@@ -223,7 +232,8 @@ impl Provider for Client {
             codec.hear(answer.diagnostics);
             codec.refuse_deferral(answer.deferred)?;
             Ok(PlannedChange {
-                object: codec.decode_object((answer.value, answer.private, answer.identity), schema)?,
+                object: codec
+                    .decode_object((answer.value, answer.private, answer.identity), schema)?,
                 requires_replace: answer.requires_replace.into_iter().map(codec::path).collect(),
                 legacy_type_system: answer.legacy_type_system,
             })
@@ -245,7 +255,8 @@ impl Provider for Client {
             let answer: wire::ApplyResponse = self.call(Method::Apply, &request)?;
             codec.hear(answer.diagnostics);
             Ok(AppliedChange {
-                object: codec.decode_object((answer.value, answer.private, answer.identity), schema)?,
+                object: codec
+                    .decode_object((answer.value, answer.private, answer.identity), schema)?,
                 legacy_type_system: answer.legacy_type_system,
             })
         })
@@ -264,13 +275,15 @@ impl Provider for Client {
                 }
             };
             let type_name = type_name.to_owned();
-            let request = wire::ImportRequest { type_name, id, capabilities: CAPABILITIES, identity };
+            let request =
+                wire::ImportRequest { type_name, id, capabilities: CAPABILITIES, identity };
             let answer: wire::ImportResponse = self.call(Method::Import, &request)?;
             codec.hear(answer.diagnostics);
             codec.refuse_deferral(answer.deferred)?;
             let objects = answer.objects.into_iter().map(|found| {
                 let schema = self.schema(TypeKind::Resource, &found.type_name)?;
-                let object = codec.decode_object((found.value, found.private, found.identity), schema)?;
+                let object =
+                    codec.decode_object((found.value, found.private, found.identity), schema)?;
                 Ok(ImportedObject { type_name: found.type_name, object })
             });
             objects.collect()
@@ -323,7 +336,10 @@ impl Provider for Client {
             codec.refuse_deferral(answer.deferred)?;
             Ok(OpenedEphemeral {
                 value: codec.decode(answer.value, schema.block.implied_type())?,
-                lease: Lease { private: answer.private.into(), renew_at: codec::time(answer.renew_at) },
+                lease: Lease {
+                    private: answer.private.into(),
+                    renew_at: codec::time(answer.renew_at),
+                },
             })
         })
     }
@@ -360,7 +376,12 @@ impl Provider for Client {
         })
     }
 
-    fn invoke_action(&self, type_name: &str, config: &Value, progress: &mut dyn FnMut(&str)) -> Reply<()> {
+    fn invoke_action(
+        &self,
+        type_name: &str,
+        config: &Value,
+        progress: &mut dyn FnMut(&str),
+    ) -> Reply<()> {
         self.exchange(|codec| {
             let request = self.config_request(TypeKind::Action, type_name, config, codec)?;
             let mut completed = None;
@@ -371,7 +392,9 @@ impl Provider for Client {
                     completed = event.completed.or(completed.take());
                 })
             })?;
-            codec.hear(completed.ok_or_else(|| codec.fault("no outcome for an action"))?.diagnostics);
+            codec.hear(
+                completed.ok_or_else(|| codec.fault("no outcome for an action"))?.diagnostics,
+            );
             Ok(())
         })
     }

@@ -23,7 +23,11 @@ impl<'a> Codec<'a> {
         Self { label, notices: Vec::new() }
     }
 
-    pub fn encode(&self, value: &Value, ty: &Type) -> Result<Option<wire::DynamicValue>, Diagnostic> {
+    pub fn encode(
+        &self,
+        value: &Value,
+        ty: &Type,
+    ) -> Result<Option<wire::DynamicValue>, Diagnostic> {
         let encoded = msgpack::encode(&value.unmark_deep().0, ty).map_err(|error| {
             let detail = format!("A value does not fit the schema of {}: {error}.", self.label);
             Diagnostic::error("Cannot send a value to the provider", detail)
@@ -51,7 +55,11 @@ impl<'a> Codec<'a> {
     }
 
     /// An absent value is null.
-    pub fn decode(&self, value: Option<wire::DynamicValue>, ty: &Type) -> Result<Value, Diagnostic> {
+    pub fn decode(
+        &self,
+        value: Option<wire::DynamicValue>,
+        ty: &Type,
+    ) -> Result<Value, Diagnostic> {
         let value = value.unwrap_or_default();
         let decoded = if !value.msgpack.is_empty() {
             msgpack::decode(&value.msgpack, ty)
@@ -60,7 +68,8 @@ impl<'a> Codec<'a> {
         } else {
             Ok(Value::null(ty.clone()))
         };
-        decoded.map_err(|error| self.fault(&format!("a value that does not fit its schema: {error}")))
+        decoded
+            .map_err(|error| self.fault(&format!("a value that does not fit its schema: {error}")))
     }
 
     /// A managed object's value. A write-only attribute that the provider kept is an error, and is
@@ -87,7 +96,9 @@ impl<'a> Codec<'a> {
         identity: Option<wire::Identity>,
         schema: &Schema,
     ) -> Result<Option<Value>, Diagnostic> {
-        let Some((identity, schema)) = identity.zip(schema.identity.as_ref()) else { return Ok(None) };
+        let Some((identity, schema)) = identity.zip(schema.identity.as_ref()) else {
+            return Ok(None);
+        };
         let identity = self.decode(identity.data, schema.block.implied_type())?;
         Ok(Some(identity).filter(|value| !value.is_null()))
     }
@@ -146,7 +157,9 @@ pub(super) fn path(path: wire::AttributePath) -> Path {
 pub(super) fn raw_state(state: RawState<'_>) -> wire::RawState {
     match state.attributes {
         RawAttributes::Json(text) => wire::RawState { json: bytes(text), ..Default::default() },
-        RawAttributes::Flatmap(map) => wire::RawState { flatmap: map.clone(), ..Default::default() },
+        RawAttributes::Flatmap(map) => {
+            wire::RawState { flatmap: map.clone(), ..Default::default() }
+        }
     }
 }
 
@@ -157,6 +170,7 @@ pub(super) fn bytes(data: impl AsRef<[u8]>) -> Bytes {
 /// A time before 1970, such as Go's zero time, means none.
 pub(super) fn time(time: Option<wire::Timestamp>) -> Option<SystemTime> {
     let time = time?;
-    let whole = SystemTime::UNIX_EPOCH.checked_add(Duration::from_secs(time.seconds.try_into().ok()?))?;
+    let whole =
+        SystemTime::UNIX_EPOCH.checked_add(Duration::from_secs(time.seconds.try_into().ok()?))?;
     whole.checked_add(Duration::from_nanos(time.nanos.try_into().ok()?))
 }

@@ -100,7 +100,8 @@ impl Connection {
         method: Method,
         answer: Bytes,
     ) -> Result<R, Diagnostic> {
-        R::decode(answer).map_err(|error| self.explain(method, CallError::Refused(error.to_string())))
+        R::decode(answer)
+            .map_err(|error| self.explain(method, CallError::Refused(error.to_string())))
     }
 
     pub fn heap_bytes(&self) -> Option<u64> {
@@ -211,7 +212,9 @@ fn attach(origin: &Origin, server: &Handshake) -> Result<Channel, Diagnostic> {
 fn pass_on_printed_text(channel: &Channel, provider: String) {
     channel.subscribe(Method::StreamStdio, move |message| {
         let printed = wire::StdioData::decode(message).unwrap_or_default().data;
-        String::from_utf8_lossy(&printed).lines().for_each(|line| logging::pass_on(&provider, line));
+        String::from_utf8_lossy(&printed)
+            .lines()
+            .for_each(|line| logging::pass_on(&provider, line));
     });
 }
 

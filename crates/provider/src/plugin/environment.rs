@@ -16,7 +16,8 @@ pub(super) fn variables(
     user: impl Fn(&str) -> Option<OsString>,
 ) -> Vec<(String, &'static str)> {
     let is_set = |name: &str| user(name).is_some_and(|value| !value.is_empty());
-    let mut defaults = vec![("PLUGIN_MIN_PORT".into(), "10000"), ("PLUGIN_MAX_PORT".into(), "25000")];
+    let mut defaults =
+        vec![("PLUGIN_MIN_PORT".into(), "10000"), ("PLUGIN_MAX_PORT".into(), "25000")];
     if !logging {
         // Providers otherwise format every trace message, which about doubles their CPU time.
         let own_log = format!("TF_LOG_PROVIDER_{}", provider_name.to_uppercase().replace('-', "_"));

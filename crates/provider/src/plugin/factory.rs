@@ -92,7 +92,10 @@ pub(super) struct Launch {
 
 impl Launch {
     fn wait(&self) -> Result<&Connection, Diagnostic> {
-        self.connection.get_or_init(|| Connection::open(&self.origin)).as_ref().map_err(Clone::clone)
+        self.connection
+            .get_or_init(|| Connection::open(&self.origin))
+            .as_ref()
+            .map_err(Clone::clone)
     }
 
     pub fn if_running(&self) -> Option<&Connection> {

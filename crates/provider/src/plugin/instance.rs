@@ -76,7 +76,10 @@ impl Instance {
     }
 
     /// Configures the process, and keeps the request for any that takes over.
-    pub fn configure(&self, request: wire::ConfigureRequest) -> Result<wire::DiagnosticsResponse, Diagnostic> {
+    pub fn configure(
+        &self,
+        request: wire::ConfigureRequest,
+    ) -> Result<wire::DiagnosticsResponse, Diagnostic> {
         self.with(|connection| {
             let answer = connection.call(Method::Configure, &request);
             *self.configuration.lock() = Some(request);
@@ -112,7 +115,8 @@ impl Instance {
 
     fn replace_if_grown(&self) {
         let is_due = |launch: &Option<Arc<Launch>>| {
-            let heap = launch.as_deref().and_then(Launch::if_running).and_then(Connection::heap_bytes);
+            let heap =
+                launch.as_deref().and_then(Launch::if_running).and_then(Connection::heap_bytes);
             !self.pinned.load(Ordering::Relaxed) && heap >= Some(self.growth.heap_bytes)
         };
         if !is_due(&self.launch.read()) {
@@ -137,7 +141,8 @@ impl Instance {
         let launch = self.package.next_launch();
         let connection = self.package.make_ready(&launch).ok()?;
         if let Some(request) = &*self.configuration.lock() {
-            let answer: wire::DiagnosticsResponse = connection.call(Method::Configure, request).ok()?;
+            let answer: wire::DiagnosticsResponse =
+                connection.call(Method::Configure, request).ok()?;
             if answer.diagnostics.iter().any(|said| said.severity != wire::SEVERITY_WARNING) {
                 return None;
             }

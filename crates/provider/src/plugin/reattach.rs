@@ -28,7 +28,9 @@ struct NetworkAddress {
 }
 
 /// A factory for each provider in the value of `TF_REATTACH_PROVIDERS`.
-pub fn reattached_providers(json: &str) -> Result<Vec<(ProviderSource, PluginFactory)>, Diagnostic> {
+pub fn reattached_providers(
+    json: &str,
+) -> Result<Vec<(ProviderSource, PluginFactory)>, Diagnostic> {
     let invalid = |reason: String| {
         Diagnostic::error("Invalid TF_REATTACH_PROVIDERS", format!("It cannot be used: {reason}."))
             .hint("Set it to the JSON that the provider printed when it started in debug mode.")
@@ -53,6 +55,7 @@ fn attach(source: &str, running: &Running) -> Result<(ProviderSource, PluginFact
         .filter(|_| running.protocol == "grpc")
         .ok_or("the protocol must be \"grpc\", version 5 or 6")?;
     let address = Address::parse(&running.addr.network, &running.addr.string)?;
-    let factory = PluginFactory::attached(&source, Handshake { protocol, address, certificate: None });
+    let factory =
+        PluginFactory::attached(&source, Handshake { protocol, address, certificate: None });
     Ok((source, factory))
 }

@@ -40,7 +40,8 @@ fn read_description(label: &str, description: &Description) -> Decoding<Provider
     let mut identities: HashMap<_, _> =
         identities.entries.into_iter().map(|entry| (entry.name, entry.encoded)).collect();
 
-    let mut catalog = ProviderSchema::new(label, schema(answer.provider.unwrap_or_default(), protocol)?);
+    let mut catalog =
+        ProviderSchema::new(label, schema(answer.provider.unwrap_or_default(), protocol)?);
     let meta = answer.provider_meta.filter(|meta| meta.block.is_some());
     catalog.provider_meta = meta.map(|meta| schema(meta, protocol).map(Arc::new)).transpose()?;
     let wire::ServerCapabilities { plan_destroy, schema_call_optional, move_state } =
@@ -82,7 +83,10 @@ fn type_schema(
         TypeKind::Action => decode::<wire::ActionSchema>(encoded)?.schema.unwrap_or_default(),
         _ => decode(encoded)?,
     };
-    Ok(Schema { identity: identity.map(identity_schema).transpose()?, ..schema(message, protocol)? })
+    Ok(Schema {
+        identity: identity.map(identity_schema).transpose()?,
+        ..schema(message, protocol)?
+    })
 }
 
 fn schema(message: wire::Schema, protocol: Protocol) -> Decoding<Schema> {

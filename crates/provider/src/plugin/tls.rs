@@ -41,6 +41,10 @@ impl ClientIdentity {
     }
 
     fn config(&self, certificate: &[u8]) -> Result<ClientConfig, rustls::Error> {
+        #[allow(
+            deprecated,
+            reason = "ring has no post-quantum key exchange, nor do plugins need one"
+        )]
         let ring = crypto::ring::default_provider();
         let pinned = Pinned {
             certificate: certificate.to_vec(),

@@ -1,0 +1,136 @@
+//! `terraform_data`: a resource that only keeps a value.
+
+use std::sync::LazyLock;
+
+use terrane_schema::{Attribute, Block};
+use terrane_syntax::Diagnostic;
+use terrane_value::{Path, Type, Value, json};
+
+use super::unmarked;
+use crate::{MoveRequest, Notice, Object, PlannedChange, RawAttributes, RawState};
+
+pub const NAME: &str = "terraform_data";
+
+pub static SCHEMA: LazyLock<Block> = LazyLock::new(|| {
+    Block::new()
+        .with_attribute("id", Attribute::computed(Type::String))
+        .with_attribute("input", Attribute::optional(Type::Dynamic))
+        .with_attribute("output", Attribute::computed(Type::Dynamic))
+        .with_attribute("triggers_replace", Attribute::optional(Type::Dynamic))
+});
+
+struct Fields {
+    id: Value,
+    input: Value,
+    output: Value,
+    triggers_replace: Value,
+}
+
+impl Fields {
+    fn of(object: &Value) -> Self {
+        let field = |name| object.get(name).cloned().unwrap_or(Value::null(Type::Dynamic));
+        Self {
+            id: object.get("id").cloned().unwrap_or(Value::null(Type::String)),
+            input: field("input"),
+            output: field("output"),
+            triggers_replace: field("triggers_replace"),
+        }
+    }
+
+    fn into_object(self) -> Object {
+        let values = [self.id, self.input, self.output, self.triggers_replace];
+        object(&Value::object_of(SCHEMA.implied_type(), values))
+    }
+}
+
+pub fn object(value: &Value) -> Object {
+    Object { value: unmarked(value), private: Vec::new(), identity: None }
+}
+
+pub fn validate(config: &Value) -> Result<(), Notice> {
+    let is_set = |name: &&str| config.get(name).is_some_and(|value| !value.is_null());
+    let Some(name) = ["id", "output"].into_iter().find(is_set) else { return Ok(()) };
+    let detail = format!("{NAME} computes {name:?} itself. Remove the argument.");
+    let diagnostic = Diagnostic::error("Attribute is read-only", detail);
+    Err(Notice { diagnostic, path: Some(Path::new().attr(name)) })
+}
+
+pub fn upgrade(state: RawState<'_>) -> Result<Value, Notice> {
+    match state.attributes {
+        RawAttributes::Json(text) => decode(text, SCHEMA.implied_type()),
+        RawAttributes::Flatmap(_) => Err(unreadable("it is in the flat form of state format 3")),
+    }
+}
+
+pub fn plan(prior: &Value, proposed: &Value) -> PlannedChange {
+    let mut change = PlannedChange {
+        object: object(proposed),
+        requires_replace: Vec::new(),
+        legacy_type_system: false,
+    };
+    if proposed.is_null() {
+        return change;
+    }
+    let (old, mut new) = (Fields::of(prior), Fields::of(proposed));
+    let unknown_output = Value::unknown(new.input.ty().clone());
+    if prior.is_null() || old.triggers_replace != new.triggers_replace {
+        new.id = Value::unknown(Type::String).refine_not_null();
+        new.output = if new.input.is_null() { new.input.clone() } else { unknown_output };
+        change
+            .requires_replace
+            .extend((!prior.is_null()).then(|| Path::new().attr("triggers_replace")));
+    } else if old.input != new.input {
+        new.output = unknown_output;
+    }
+    PlannedChange { object: new.into_object(), ..change }
+}
+
+pub fn apply(planned: &Value) -> Object {
+    if planned.is_null() {
+        return object(planned);
+    }
+    let mut fields = Fields::of(planned);
+    if fields.output.is_unknown() {
+        fields.output = fields.input.clone();
+    }
+    if fields.id.is_unknown() {
+        fields.id = uuid::Uuid::new_v4().to_string().into();
+    }
+    fields.into_object()
+}
+
+pub fn import(id: &str) -> Object {
+    Fields { id: id.into(), ..Fields::of(&SCHEMA.empty_value()) }.into_object()
+}
+
+/// Takes over a `null_resource`, whose `triggers` become `triggers_replace`.
+pub fn move_state(request: MoveRequest<'_>) -> Result<Object, Notice> {
+    if request.source_type != "null_resource" {
+        let detail =
+            format!("Only a null_resource can move to {NAME}, not a {}.", request.source_type);
+        return Err(Diagnostic::error("Unsupported move", detail).into());
+    }
+    let RawAttributes::Json(text) = request.state.attributes else {
+        return Err(unreadable(
+            "it is in the flat form of state format 3. Apply once, then move it",
+        ));
+    };
+    let ty = Type::object([("id", Type::String), ("triggers", Type::map(Type::String))]);
+    let source = decode(text, &ty)?;
+    let mut fields = Fields::of(&source);
+    if let Some(triggers) = source.get("triggers").and_then(Value::entries) {
+        // An object, as `{ ... }` in the configuration is, so that the move replaces nothing.
+        fields.triggers_replace =
+            Value::object(triggers.iter().map(|(k, v)| (k.clone(), v.clone())));
+    }
+    Ok(Object { private: request.private.to_vec(), ..fields.into_object() })
+}
+
+fn decode(text: &str, ty: &Type) -> Result<Value, Notice> {
+    json::decode(text, ty).map_err(|error| unreadable(&error.to_string()))
+}
+
+fn unreadable(reason: &str) -> Notice {
+    let detail = format!("{NAME} cannot use this object from the state: {reason}.");
+    Diagnostic::error("Unreadable stored object", detail).into()
+}

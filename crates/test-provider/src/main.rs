@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    terrane_test_provider::serve()
+}

@@ -1,0 +1,48 @@
+//! The environment variables that script the whole process.
+
+use std::fs::File;
+use std::io::Write;
+use std::time::Duration;
+
+use terrane_provider::wire::Protocol;
+
+pub struct Settings {
+    /// `SCRIPTED_PROTOCOL`: 5, or by default 6.
+    pub protocol: Protocol,
+    /// `SCRIPTED_DELAY_MS`: how long each read, plan and apply takes.
+    pub delay: Duration,
+    /// `SCRIPTED_LEGACY`: claim the legacy type system.
+    pub legacy: bool,
+    /// `SCRIPTED_NEEDS_SCHEMA_CALL`: refuse other calls until asked for the schema.
+    pub needs_schema_call: bool,
+    /// `SCRIPTED_TCP`: listen on loopback TCP, without TLS.
+    pub tcp: bool,
+    /// `SCRIPTED_FAIL_START`: exit with this message instead of serving.
+    pub fail_start: Option<String>,
+    /// `SCRIPTED_LOG`: a file that gets a line `PID EVENT DETAIL` for the start and each call.
+    log: Option<File>,
+}
+
+impl Settings {
+    pub fn from_environment() -> Self {
+        let text = |name: &str| std::env::var(format!("SCRIPTED_{name}")).ok();
+        let number = |name| text(name).and_then(|text| text.parse::<u32>().ok());
+        let open = |path| File::options().create(true).append(true).open(path).ok();
+        Self {
+            protocol: number("PROTOCOL").and_then(Protocol::from_number).unwrap_or(Protocol::V6),
+            delay: Duration::from_millis(number("DELAY_MS").unwrap_or(0).into()),
+            legacy: text("LEGACY").is_some(),
+            needs_schema_call: text("NEEDS_SCHEMA_CALL").is_some(),
+            tcp: text("TCP").is_some() || cfg!(not(unix)),
+            fail_start: text("FAIL_START"),
+            log: text("LOG").and_then(open),
+        }
+    }
+
+    pub fn log(&self, event: &str, detail: &str) {
+        if let Some(mut file) = self.log.as_ref() {
+            let line = format!("{} {event} {detail}", std::process::id());
+            let _ = file.write_all(format!("{}\n", line.trim_end()).as_bytes());
+        }
+    }
+}
