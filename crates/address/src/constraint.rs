@@ -135,6 +135,7 @@ impl Term {
             ">=" => Operator::AtLeast,
             "<" => Operator::Below,
             "<=" => Operator::AtMost,
+            "~>" if numbers > 3 => Operator::Exactly,
             "~>" if numbers == 3 => Operator::SameMinor,
             "~>" if numbers == 1 && for_module => Operator::Onwards,
             "~>" => Operator::SameMajor,

@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use crate::parse::{AddressError, Cursor, fail};
-use crate::{ConfigResource, InstanceAddr, InstanceKey, ModuleInstance, ModulePath};
+use crate::{ConfigResource, InstanceAddr, InstanceKey, ModuleInstance, ModulePath, ResourceMode};
 
 /// One end of a move. Without a last key it means the whole call or resource, unless the other
 /// end has a last key: then both ends mean single instances.
@@ -24,6 +24,14 @@ impl MoveEndpoint {
 
     pub fn is_module(&self) -> bool {
         matches!(self, Self::Module(_))
+    }
+
+    /// `None` for a module.
+    pub fn mode(&self) -> Option<ResourceMode> {
+        match self {
+            Self::Module(_) => None,
+            Self::Resource(instance) => Some(instance.resource.mode),
+        }
     }
 
     /// The key at the very end of the address.

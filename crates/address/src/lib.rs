@@ -47,3 +47,6 @@ pub use reference::{Reference, Subject};
 pub use resource::{ConfigResource, InstanceAddr, ResourceAddr, ResourceMode, ResourceName};
 pub use target::Target;
 pub use version::Version;
+
+#[cfg(test)]
+mod tests;

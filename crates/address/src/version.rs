@@ -42,7 +42,7 @@ impl Version {
         })
     }
 
-    /// Also tells how many of the three numbers were written.
+    /// Also tells how many numbers were written.
     pub(crate) fn parse_counting(text: &str) -> Result<(Self, usize), AddressError> {
         let (rest, build) = split_suffix(text.strip_prefix('v').unwrap_or(text), '+');
         let (rest, prerelease) = split_suffix(rest, '-');
@@ -52,7 +52,7 @@ impl Version {
         let labels_are_valid =
             prerelease.iter().chain(&build).all(|suffix| suffix.split('.').all(is_label));
         match rest.split('.').map(str::parse).collect::<Result<Vec<u64>, _>>() {
-            Ok(numbers) if numbers.len() <= 3 && labels_are_valid => {
+            Ok(numbers) if numbers.iter().skip(3).all(|extra| *extra == 0) && labels_are_valid => {
                 let number = |position: usize| numbers.get(position).copied().unwrap_or(0);
                 Ok((
                     Self {

@@ -1,0 +1,242 @@
+//! Gathering root variable values from the environment, files and flags.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use terrane_syntax::{BodySchema, Diagnostic, Diagnostics, Expr};
+use terrane_value::Value;
+
+use crate::early::constant;
+use crate::files::{self, FileSource};
+use crate::{Disk, InputSource, InputValue, InputValues, Module, RootInputs, Variable, clean_path};
+
+/// More undeclared names than this are counted rather than shown one by one.
+const UNDECLARED_SHOWN: usize = 2;
+
+/// A flag that sets variables. The later of two wins, whichever kinds they are.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum VariableFlag {
+    /// `-var NAME=VALUE`
+    Value(String),
+    /// `-var-file PATH`
+    File(PathBuf),
+}
+
+/// The winning value for each name, still unread: how text is read depends on the variable's type.
+#[derive(Clone, Default)]
+pub struct GivenValues(BTreeMap<String, Given>);
+
+#[derive(Clone)]
+struct Given {
+    form: Form,
+    source: InputSource,
+}
+
+#[derive(Clone)]
+enum Form {
+    Text(String),
+    Expr(Expr),
+}
+
+impl GivenValues {
+    /// In rising precedence: `TF_VAR_*` among `environment`, the files in `dir` that load by
+    /// themselves, and the flags.
+    pub fn collect(
+        dir: &Path,
+        environment: impl IntoIterator<Item = (String, String)>,
+        flags: &[VariableFlag],
+        diagnostics: &mut Diagnostics,
+    ) -> Self {
+        let mut given = Self::default();
+        for (name, text) in environment {
+            if let Some(name) = name.strip_prefix("TF_VAR_") {
+                given.set_text(name, text, InputSource::Environment);
+            }
+        }
+        given.read_automatic_files(dir, diagnostics);
+        for flag in flags {
+            match flag {
+                VariableFlag::File(path) => {
+                    given.read_file(path, InputSource::NamedFile, diagnostics)
+                }
+                VariableFlag::Value(assignment) => {
+                    if let Some((name, text)) = diagnostics.ok(split_assignment(assignment)) {
+                        given.set_text(name, text, InputSource::Flag);
+                    }
+                }
+            }
+        }
+        given
+    }
+
+    /// Adds a value that was typed, as at a prompt.
+    pub fn set_text(&mut self, name: &str, text: impl Into<String>, source: InputSource) {
+        self.0.insert(name.to_owned(), Given { form: Form::Text(text.into()), source });
+    }
+
+    /// Adds `terraform.tfvars`, `terraform.tfvars.json` and then each `*.auto.tfvars(.json)` by name.
+    pub fn read_automatic_files(&mut self, dir: &Path, diagnostics: &mut Diagnostics) {
+        // A folder that cannot be listed is reported when its configuration is loaded.
+        let names = Disk.list(dir).unwrap_or_default();
+        let standard = names
+            .iter()
+            .filter(|name| matches!(name.as_str(), "terraform.tfvars" | "terraform.tfvars.json"));
+        // Hidden files count, as a plain `.auto.tfvars` must; macOS's and Emacs's side files do not.
+        let automatic = names.iter().filter(|name| {
+            (name.ends_with(".auto.tfvars") || name.ends_with(".auto.tfvars.json"))
+                && !name.starts_with("._")
+                && !name.starts_with(".#")
+        });
+        for name in standard.chain(automatic) {
+            self.read_file(&clean_path(&dir.join(name)), InputSource::AutoFile, diagnostics);
+        }
+    }
+
+    fn read_file(&mut self, path: &Path, source: InputSource, diagnostics: &mut Diagnostics) {
+        let Some(file) = diagnostics.ok(files::read_source(&Disk, path)) else { return };
+        let mut body = files::parse_source(&file, diagnostics);
+        if !body.is_json() {
+            let declarations;
+            (declarations, body) =
+                body.partial_content(&BodySchema::new().block("variable", &["name"]), diagnostics);
+            diagnostics.extend(declarations.blocks.iter().map(|block| {
+                let error = Diagnostic::error(
+                    "Variable declared in a variables file",
+                    "This file gives values; variable blocks go in .tf files.",
+                );
+                error.at(&block.type_span).hint(format!("Write `{} = VALUE` here.", block.label(0)))
+            }));
+        }
+        for attribute in body.just_attributes(diagnostics) {
+            self.0.insert(
+                attribute.name.to_string(),
+                Given { form: Form::Expr(attribute.expr), source },
+            );
+        }
+    }
+
+    pub fn contains(&self, name: &str) -> bool {
+        self.0.contains_key(name)
+    }
+
+    /// The required variables that have no value yet.
+    pub fn missing<'a>(&self, module: &'a Module) -> Vec<&'a Variable> {
+        let variables = module.variables.values().map(|variable| &**variable);
+        variables
+            .filter(|variable| variable.is_required() && !self.contains(&variable.name))
+            .collect()
+    }
+
+    /// Reads the values of the variables that `module` declares, and reports the other names.
+    pub fn parse(&self, module: &Module, diagnostics: &mut Diagnostics) -> InputValues {
+        let mut values = InputValues::new();
+        let mut undeclared_in_files = Vec::new();
+        for (name, given) in &self.0 {
+            match (module.variables.get(name.as_str()), &given.form) {
+                (Some(variable), _) => values.extend(
+                    diagnostics.ok(given.read(variable)).map(|value| (name.clone(), value)),
+                ),
+                (None, Form::Expr(expr)) => undeclared_in_files.push((name, expr)),
+                // The environment serves many projects at once.
+                (None, _) if given.source == InputSource::Environment => {}
+                (None, _) => diagnostics.push(undeclared(Diagnostic::error, name, "-var", module)),
+            }
+        }
+        for (name, expr) in undeclared_in_files.iter().take(UNDECLARED_SHOWN) {
+            diagnostics.push(undeclared(
+                Diagnostic::warning,
+                name,
+                expr.span().file_name(),
+                module,
+            ));
+        }
+        if let more @ 1.. = undeclared_in_files.len().saturating_sub(UNDECLARED_SHOWN) {
+            let detail =
+                format!("Variables files set {more} more that the root module does not declare.");
+            diagnostics.push(Diagnostic::warning("Values for undeclared variables", detail));
+        }
+        values
+    }
+
+    /// The value for a name that no variable block declares, as a test file may refer to.
+    pub fn untyped(&self, name: &str) -> Result<Option<Value>, Diagnostics> {
+        self.0.get(name).map(|given| given.value(name, false)).transpose()
+    }
+}
+
+impl RootInputs for GivenValues {
+    fn get(&self, variable: &Variable) -> Result<Option<InputValue>, Diagnostics> {
+        self.0.get(&*variable.name).map(|given| given.read(variable)).transpose()
+    }
+}
+
+impl Given {
+    fn read(&self, variable: &Variable) -> Result<InputValue, Diagnostics> {
+        let text_is_expression = variable.constraint.is_some() && !variable.ty().is_primitive();
+        let value = self.value(&variable.name, text_is_expression);
+        let value = if variable.marks().is_secret() {
+            value.map_err(|errors| without_excerpts(&errors, variable))
+        } else {
+            value
+        };
+        let span = match &self.form {
+            Form::Expr(expr) => Some(expr.span().clone()),
+            Form::Text(_) => None,
+        };
+        Ok(InputValue { value: value?, source: self.source, span })
+    }
+
+    fn value(&self, name: &str, text_is_expression: bool) -> Result<Value, Diagnostics> {
+        let place = "a variable's value";
+        match &self.form {
+            Form::Expr(expr) => constant::value(expr, place),
+            Form::Text(text) if text_is_expression => constant::value(
+                &terrane_syntax::parse_expression(&format!("<value for var.{name}>"), text)?,
+                place,
+            ),
+            Form::Text(text) => Ok(Value::string(text.as_str())),
+        }
+    }
+}
+
+/// Says where the errors in a secret value are, but nothing of what is there.
+fn without_excerpts(errors: &Diagnostics, variable: &Variable) -> Diagnostics {
+    let hide = |error: &Diagnostic| {
+        let place = error
+            .span
+            .as_ref()
+            .map(|span| format!(" on {} line {}", span.file_name(), span.line()))
+            .unwrap_or_default();
+        let detail = format!(
+            "The value of var.{} cannot be read{place}. It is secret, so it is not shown.",
+            variable.name
+        );
+        Diagnostic::error(error.summary.clone(), detail).at(&variable.span)
+    };
+    errors.errors().map(hide).collect()
+}
+
+fn split_assignment(assignment: &str) -> Result<(&str, &str), Diagnostic> {
+    let detail = match assignment.split_once('=') {
+        Some((name, _)) if name.ends_with(' ') => {
+            format!("There is a space between \"{}\" and the equals sign.", name.trim_end())
+        }
+        Some(parts) => return Ok(parts),
+        None => "Its argument has no equals sign.".to_owned(),
+    };
+    Err(Diagnostic::error("Invalid -var option", detail)
+        .hint("Write -var 'NAME=VALUE', or -var-file=PATH for a file."))
+}
+
+fn undeclared(
+    new: fn(&'static str, String) -> Diagnostic,
+    name: &str,
+    origin: &str,
+    module: &Module,
+) -> Diagnostic {
+    let detail =
+        format!("{origin} sets \"{name}\", but the root module declares no such variable.");
+    new("Value for undeclared variable", detail)
+        .suggest(name, module.variables.keys().map(|name| &**name))
+        .hint(format!("Declare it with `variable \"{name}\" {{}}`, or do not set it."))
+}

@@ -1,0 +1,236 @@
+//! Reading folders into modules, and following calls to build the tree.
+
+use std::cell::Cell;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use terrane_address::{Constraints, ModulePath};
+use terrane_syntax::{Diagnostic, Diagnostics, Expr};
+
+use crate::files::{self, FileSource};
+use crate::{
+    Config, Disk, EarlyContext, EarlyScope, Module, ModuleCall, ModuleRequest, ModuleResolver,
+    clean_path, decode, verify,
+};
+
+/// Far beyond real use. It stops a module that calls itself under ever new paths.
+const MAX_DEPTH: usize = 64;
+
+/// Loads configuration, and parses each folder once however often it is asked for.
+pub struct Loader {
+    pub(crate) files: Arc<dyn FileSource>,
+    folders: Mutex<HashMap<PathBuf, (Arc<Module>, Diagnostics)>>,
+}
+
+impl Loader {
+    pub fn new(files: Arc<dyn FileSource>) -> Self {
+        Self { files, folders: Mutex::default() }
+    }
+
+    pub fn disk() -> Self {
+        Self::new(Arc::new(Disk))
+    }
+
+    /// One folder, without the modules that it calls. After errors it holds what could be decoded.
+    pub fn load_module(&self, dir: &Path, diagnostics: &mut Diagnostics) -> Arc<Module> {
+        let module = self.try_load_module(dir, diagnostics);
+        diagnostics.ok(module).unwrap_or_default()
+    }
+
+    /// The module in `dir` and all that it calls.
+    pub fn load(
+        &self,
+        dir: &Path,
+        early: &EarlyContext<'_>,
+        resolver: &dyn ModuleResolver,
+        diagnostics: &mut Diagnostics,
+    ) -> Arc<Config> {
+        let mut found = Diagnostics::new();
+        let root = Config { module: self.load_module(dir, &mut found), ..Config::default() };
+        let root = Walk::below(self, resolver, ModulePath::root()).root(root, early, &mut found);
+        diagnostics.extend(verify::without_repeats(found));
+        root
+    }
+
+    fn try_load_module(
+        &self,
+        dir: &Path,
+        diagnostics: &mut Diagnostics,
+    ) -> Result<Arc<Module>, Diagnostic> {
+        let dir = clean_path(dir);
+        let cached = self.folders.lock().get(&dir).cloned();
+        let (module, found) = match cached {
+            Some(loaded) => loaded,
+            None => {
+                let loaded = self.read_folder(&dir)?;
+                self.folders.lock().insert(dir, loaded.clone());
+                loaded
+            }
+        };
+        diagnostics.extend(found);
+        Ok(module)
+    }
+
+    fn read_folder(&self, dir: &Path) -> Result<(Arc<Module>, Diagnostics), Diagnostic> {
+        let names = files::list(&*self.files, dir)?;
+        let mut diagnostics = Diagnostics::new();
+        let (mut sources, mut primary, mut overrides) = (Vec::new(), Vec::new(), Vec::new());
+        for (source, body) in
+            files::parse_all(&*self.files, dir, &names, &files::CONFIGURATION, &mut diagnostics)
+        {
+            let bodies = if files::is_override(&source) { &mut overrides } else { &mut primary };
+            bodies.push(body);
+            sources.push(source);
+        }
+
+        // Blocks that the parser had to cut short would only give errors that echo the first.
+        let mut decoding = Diagnostics::new();
+        let module = Module {
+            dir: dir.to_owned(),
+            files: sources,
+            ..decode::module(&primary, &overrides, &mut decoding)
+        };
+        let mut all = verify::engine_version(&module);
+        if !diagnostics.has_errors() {
+            diagnostics.extend(decoding);
+        }
+        all.extend(diagnostics);
+        Ok((Arc::new(module), all))
+    }
+}
+
+/// One pass down a tree of module calls.
+pub(crate) struct Walk<'a> {
+    loader: &'a Loader,
+    resolver: &'a dyn ModuleResolver,
+    /// Goes before each path that the resolver sees. It keeps the modules of tests apart.
+    prefix: ModulePath,
+    too_deep: Cell<bool>,
+}
+
+impl<'a> Walk<'a> {
+    pub fn below(loader: &'a Loader, resolver: &'a dyn ModuleResolver, prefix: ModulePath) -> Self {
+        Self { loader, resolver, prefix, too_deep: Cell::new(false) }
+    }
+
+    pub fn root(
+        &self,
+        mut root: Config,
+        early: &EarlyContext<'_>,
+        diagnostics: &mut Diagnostics,
+    ) -> Arc<Config> {
+        let module = root.module.clone();
+        self.complete(&mut root, &EarlyScope::root(&module, early), diagnostics);
+        if !diagnostics.has_errors() {
+            verify::tree(&root, diagnostics);
+        }
+        Arc::new(root)
+    }
+
+    /// Fills in what differs between two calls of one folder.
+    fn complete(&self, config: &mut Config, scope: &EarlyScope<'_>, diagnostics: &mut Diagnostics) {
+        for (addr, provider) in &config.module.provider_configs {
+            if let Some(for_each) = &provider.for_each {
+                let instances = diagnostics.ok(scope.for_each(for_each));
+                config.provider_instances.insert(addr.clone(), instances.unwrap_or_default());
+            }
+        }
+        for (name, call) in &config.module.module_calls {
+            if self.too_deep.get() {
+                return;
+            }
+            let child = self.child(config.path.child(name.clone()), call, scope, diagnostics);
+            if let Some(mut child) = diagnostics.ok(child) {
+                let module = child.module.clone();
+                self.complete(&mut child, &scope.called(call, &module), diagnostics);
+                config.children.insert(name.clone(), Arc::new(child));
+            }
+        }
+    }
+
+    fn child(
+        &self,
+        path: ModulePath,
+        call: &Arc<ModuleCall>,
+        caller: &EarlyScope<'_>,
+        diagnostics: &mut Diagnostics,
+    ) -> Result<Config, Diagnostics> {
+        if path.depth() > MAX_DEPTH {
+            self.too_deep.set(true);
+            let detail =
+                format!("Modules can nest {MAX_DEPTH} deep. Most likely this one calls itself.");
+            return Err(Diagnostic::error("Modules nest too deeply", detail).at(&call.span).into());
+        }
+        let source = caller.string(&call.source, "A module's source")?;
+        let source = source.ok_or_else(|| {
+            Diagnostic::error("Invalid module source", "A module's source cannot be null.")
+                .at(call.source.span())
+        })?;
+        let version_constraints = call
+            .version
+            .as_ref()
+            .map(|expr| version_constraints(expr, caller))
+            .transpose()?
+            .flatten();
+        let request = ModuleRequest {
+            path: &path,
+            source: &source,
+            version: version_constraints.as_ref(),
+            parent_dir: &caller.module().dir,
+            call_span: &call.span,
+            source_span: call.source.span(),
+            version_span: call.version.as_ref().map(Expr::span),
+        };
+        let child = self.open(&request, diagnostics)?;
+        if caller.ancestors().any(|ancestor| ancestor.module().dir == child.module.dir) {
+            let detail = format!(
+                "{path} is the folder {}, which is already among its callers.",
+                child.module.dir.display()
+            );
+            return Err(Diagnostic::error("Module calls itself", detail).at(&call.span).into());
+        }
+        Ok(Config { call: Some(call.clone()), ..child })
+    }
+
+    /// Finds and reads the module that a request asks for, without its children.
+    pub fn open(
+        &self,
+        request: &ModuleRequest<'_>,
+        diagnostics: &mut Diagnostics,
+    ) -> Result<Config, Diagnostic> {
+        if request.version.is_some() && request.local_dir().is_some() {
+            let detail = format!(
+                "{} is a local folder, and only modules from a registry have versions.",
+                request.source
+            );
+            let error = Diagnostic::error("Invalid module version", detail).at(request.source_span);
+            return Err(error.hint("Remove the \"version\" argument."));
+        }
+        let at_call = |error: Diagnostic| error.or_at(request.call_span);
+        let resolved = self
+            .resolver
+            .resolve(&ModuleRequest { path: &self.prefix.join(request.path), ..*request })
+            .map_err(at_call)?;
+        Ok(Config {
+            path: request.path.clone(),
+            module: self.loader.try_load_module(&resolved.dir, diagnostics).map_err(at_call)?,
+            source: Some(request.source.to_owned()),
+            version_constraints: request.version.cloned(),
+            version: resolved.version,
+            ..Config::default()
+        })
+    }
+}
+
+fn version_constraints(
+    expr: &Expr,
+    scope: &EarlyScope<'_>,
+) -> Result<Option<Constraints>, Diagnostics> {
+    let text = scope.string(expr, "A module's version")?;
+    let parsed = text.map(|text| Constraints::for_module(&text)).transpose();
+    Ok(parsed.map_err(|error| {
+        Diagnostic::error("Invalid version constraint", error.sentence()).at(expr.span())
+    })?)
+}

@@ -1,0 +1,124 @@
+//! Finding test files, and loading the modules that their runs name.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use terrane_address::{Constraints, ModulePath};
+use terrane_syntax::Diagnostics;
+
+use super::{RunModule, TestFile, decode};
+use crate::files::{self, Endings};
+use crate::loader::Walk;
+use crate::{
+    Config, EarlyContext, Loader, Module, ModuleRequest, ModuleResolver, ProviderRequirement,
+    clean_path, verify,
+};
+
+const ENDINGS: Endings = [(".tftest.hcl", ".tofutest.hcl"), (".tftest.json", ".tofutest.json")];
+
+impl Loader {
+    /// The test files in the root module's folder and in `test_dir` below it, which need not
+    /// exist, sorted by name.
+    pub fn load_tests(
+        &self,
+        root: &Module,
+        test_dir: &Path,
+        early: &EarlyContext<'_>,
+        resolver: &dyn ModuleResolver,
+        diagnostics: &mut Diagnostics,
+    ) -> Vec<TestFile> {
+        let mut found = Diagnostics::new();
+        let mut folders = vec![clean_path(Path::new(".")), clean_path(test_dir)];
+        folders.dedup();
+        let mut tests = Vec::new();
+        for folder in folders {
+            let dir = clean_path(&root.dir.join(&folder));
+            let names = match self.files.list(&dir) {
+                Err(error)
+                    if matches!(
+                        error.kind(),
+                        std::io::ErrorKind::NotFound | std::io::ErrorKind::NotADirectory
+                    ) =>
+                {
+                    continue;
+                }
+                _ => found.ok(files::list(&*self.files, &dir)).unwrap_or_default(),
+            };
+            for (source, body) in files::parse_all(&*self.files, &dir, &names, &ENDINGS, &mut found)
+            {
+                let name = clean_path(
+                    &folder.join(Path::new(&source.name).file_name().unwrap_or_default()),
+                );
+                let name = name.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
+                tests
+                    .push(TestFile { name, ..decode::file(&body, root, &*self.files, &mut found) });
+            }
+        }
+        tests.sort_by(|left, right| left.name.cmp(&right.name));
+
+        for TestFile { name, runs, .. } in &mut tests {
+            for run in runs {
+                let Some(module) = &mut run.module else { continue };
+                let steps = name.strip_suffix(".tftest.hcl").unwrap_or(name).split('/');
+                let key = std::iter::once("test")
+                    .chain(steps)
+                    .chain([&*run.name])
+                    .map(Arc::from)
+                    .collect();
+                module.config =
+                    Walk::below(self, resolver, key).run_module(module, root, early, &mut found);
+            }
+        }
+        diagnostics.extend(verify::without_repeats(found));
+        tests
+    }
+}
+
+impl Walk<'_> {
+    fn run_module(
+        &self,
+        module: &RunModule,
+        root: &Module,
+        early: &EarlyContext<'_>,
+        diagnostics: &mut Diagnostics,
+    ) -> Option<Arc<Config>> {
+        let request = ModuleRequest {
+            path: &ModulePath::root(),
+            source: &module.source,
+            version: module.version.as_ref().map(|version| &version.constraints),
+            parent_dir: &root.dir,
+            call_span: &module.span,
+            source_span: &module.source_span,
+            version_span: module.version.as_ref().map(|version| &version.span),
+        };
+        let config = self.open(&request, diagnostics);
+        Some(self.root(diagnostics.ok(config)?, early, diagnostics))
+    }
+}
+
+impl TestFile {
+    /// The providers that the file configures, and those that its runs' own modules need.
+    pub fn provider_requirements(&self) -> Vec<ProviderRequirement> {
+        let configs: Vec<_> =
+            self.runs.iter().filter_map(|run| run.module.as_ref()?.config.as_ref()).collect();
+        let mut requirements: Vec<_> =
+            configs.iter().flat_map(|config| config.provider_requirements()).collect();
+        for provider in self.providers.values() {
+            // A run's own module may be the one that says what the name stands for.
+            let declared = configs
+                .iter()
+                .find_map(|config| config.module.required_providers.get(&provider.addr.name));
+            requirements.push(ProviderRequirement {
+                source: declared.map_or(&provider.source, |required| &required.source).clone(),
+                constraints: provider
+                    .version
+                    .as_ref()
+                    .map_or_else(Constraints::default, |version| version.constraints.clone()),
+                module: ModulePath::root(),
+                span: provider.span.clone(),
+                implied: true,
+            });
+        }
+        requirements
+    }
+}

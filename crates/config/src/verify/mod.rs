@@ -1,0 +1,70 @@
+//! Checks that look beyond one block: between modules, and against the engine's version.
+
+mod providers;
+mod version;
+
+use std::collections::HashSet;
+
+use terrane_syntax::{Diagnostic, Diagnostics};
+
+pub(crate) use self::version::engine_version;
+pub use self::version::{OPENTOFU_VERSION, TERRAFORM_VERSION};
+use crate::Config;
+
+pub(crate) fn tree(root: &Config, diagnostics: &mut Diagnostics) {
+    for child in root.modules().skip(1) {
+        if let Some(backend) = &child.module.backend {
+            let warning = Diagnostic::warning(
+                "Backend ignored",
+                "Only the root module decides where state is kept.",
+            );
+            diagnostics.push(warning.at(&backend.span));
+        }
+        if let Some(encryption) = &child.module.encryption {
+            let warning = Diagnostic::warning(
+                "Encryption ignored",
+                "Only the root module decides how state is encrypted.",
+            );
+            diagnostics.push(warning.at(&encryption.span));
+        }
+        if let Some(import) = child.module.imports.first() {
+            let error = Diagnostic::error(
+                "Import block in a called module",
+                "Only the root module can have import blocks.",
+            );
+            diagnostics.push(
+                error
+                    .at(&import.span)
+                    .hint(format!("Move it there, and start \"to\" with {}.", child.path)),
+            );
+        }
+    }
+    providers::check(root, None, diagnostics);
+}
+
+/// Holds the arguments of the call that leads to `config` against its variables.
+pub(crate) fn call_arguments(config: &Config, diagnostics: &mut Diagnostics) {
+    let Some(call) = &config.call else { return };
+    let variables = &config.module.variables;
+    for variable in variables
+        .values()
+        .filter(|variable| variable.is_required() && !call.arguments.contains_key(&variable.name))
+    {
+        diagnostics.push(call.missing_argument(variable));
+    }
+    for argument in
+        call.arguments.values().filter(|argument| !variables.contains_key(&argument.name))
+    {
+        let detail =
+            format!("The module \"{}\" has no variable named \"{}\".", call.name, argument.name);
+        let error = Diagnostic::error("Unsupported argument", detail).at(&argument.name_span);
+        diagnostics.push(error.suggest(&argument.name, variables.keys().map(|name| &**name)));
+    }
+}
+
+/// A folder that is called many times has each of its problems once.
+pub(crate) fn without_repeats(mut diagnostics: Diagnostics) -> Diagnostics {
+    let mut seen = HashSet::new();
+    diagnostics.retain(|diagnostic| seen.insert(diagnostic.clone()));
+    diagnostics
+}
