@@ -1,0 +1,54 @@
+//! The JSON that tools read, field for field as OpenTofu writes it, and as Terraform does for the
+//! features that only it has. No text here ends in a newline.
+
+mod change;
+mod checks;
+mod configuration;
+mod diagnostic;
+pub mod events;
+mod expression;
+mod plan;
+mod provider_keys;
+mod schema;
+mod state;
+mod value;
+
+use serde::Serialize;
+use terrane_syntax::Diagnostic;
+
+pub use self::configuration::{configuration, module};
+pub use self::diagnostic::{DiagnosticJson, validation};
+pub use self::plan::{PlanJson, plan};
+pub use self::schema::provider_schemas;
+pub use self::state::{StateJson, output_value, outputs, state};
+
+/// Fails only for an infinite number, which JSON cannot hold.
+fn compact(document: &impl Serialize) -> Result<String, Diagnostic> {
+    finish(serde_json::to_string(document))
+}
+
+fn pretty(document: &impl Serialize) -> Result<String, Diagnostic> {
+    finish(serde_json::to_string_pretty(document))
+}
+
+/// Adds Go's escapes. These characters can occur only inside strings.
+fn finish(encoded: serde_json::Result<String>) -> Result<String, Diagnostic> {
+    let mut text = encoded.map_err(|error| {
+        Diagnostic::error("Cannot write JSON", format!("Writing it failed: {error}."))
+    })?;
+    for special in ['<', '>', '&', '\u{2028}', '\u{2029}'] {
+        if text.contains(special) {
+            text = text.replace(special, &format!("\\u{:04x}", u32::from(special)));
+        }
+    }
+    Ok(text)
+}
+
+fn is_false(flag: &bool) -> bool {
+    !flag
+}
+
+/// The text, unless it is empty: how the root module's address is left out.
+fn non_empty(text: &impl ToString) -> Option<String> {
+    Some(text.to_string()).filter(|text| !text.is_empty())
+}
