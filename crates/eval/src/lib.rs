@@ -1,1 +1,27 @@
+//! Expressions, templates and block bodies to values, against a scope that it is handed.
+//!
+//! Knows nothing of resources, modules or providers: names mean what the [`Scope`] says they do. Marks, deprecation
+//! included, stay on the values for the caller to judge.
 
+mod body;
+mod call;
+mod conditional;
+mod constraint;
+mod evaluator;
+mod format;
+pub mod limits;
+mod loops;
+mod operators;
+mod render;
+mod report;
+mod scope;
+mod select;
+mod template;
+
+pub use body::{PreparedBody, References, body_references, decode_body, locate};
+pub use constraint::{TypeConstraint, type_constraint};
+pub use evaluator::{evaluate, evaluate_as};
+pub use format::{format_type, format_value};
+pub use report::describe_value;
+pub use scope::{EmptyScope, Scope};
+pub use terrane_functions::{Environment, Function};

@@ -130,7 +130,21 @@ impl Expr {
     /// Visits this expression and then all those inside it.
     pub fn walk<'a>(&'a self, visit: &mut dyn FnMut(&'a Expr)) {
         visit(self);
-        self.kind().for_each_child(&mut |child| child.walk(visit));
+        match self.kind() {
+            ExprKind::Call(call) => call.value_args().iter().for_each(|arg| arg.walk(visit)),
+            other => other.for_each_child(&mut |child| child.walk(visit)),
+        }
+    }
+}
+
+impl Call {
+    /// The arguments that are evaluated. The last one of `convert` is a type, whose words only look
+    /// like references and calls.
+    fn value_args(&self) -> &[Expr] {
+        match (&*self.name, self.args.as_slice()) {
+            ("convert" | "core::convert", [value, _]) => std::slice::from_ref(value),
+            (_, all) => all,
+        }
     }
 }
 
@@ -149,6 +163,7 @@ impl<'a> FreeNames<'a> {
                 }
             }
             ExprKind::Template(parts) => self.parts(parts),
+            ExprKind::Call(call) => call.value_args().iter().for_each(|arg| self.expr(arg)),
             ExprKind::For(each) => {
                 self.expr(&each.collection);
                 let outer = self.bind(&each.key_name, &each.value_name);

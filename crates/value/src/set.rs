@@ -117,3 +117,10 @@ impl Value {
         self.set_position(element).is_some()
     }
 }
+
+impl Value {
+    /// The text whose checksum the references take as this value's hash.
+    pub fn hash_text(&self) -> String {
+        order_key(self)
+    }
+}

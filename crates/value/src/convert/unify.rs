@@ -10,7 +10,11 @@ use crate::Type;
 const MAX_RANKED: usize = 200;
 
 pub(super) fn unify_as<'a>(types: impl IntoIterator<Item = &'a Type>, mode: Mode) -> Option<Type> {
-    let types = distinct(types);
+    unify_distinct(distinct(types), mode)
+}
+
+/// Not generic, because it recurses through other iterator types.
+fn unify_distinct(types: Vec<&Type>, mode: Mode) -> Option<Type> {
     let first = *types.first()?;
     if types.len() == 1 {
         return Some(first.clone());

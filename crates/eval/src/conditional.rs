@@ -1,0 +1,181 @@
+//! `condition ? then : otherwise`. Both results are evaluated, since together they decide the type.
+
+use std::cmp::Ordering;
+
+use terrane_syntax::{Diagnostic, Expr, ExprKind};
+use terrane_value::{Bound, Path, PathStep, Refinements, Type, Value, quote, unify};
+
+use crate::evaluator::Evaluator;
+
+const INCONSISTENT: &str = "Inconsistent conditional result types";
+
+fn result_type(a: &Value, b: &Value) -> Option<Type> {
+    let is_plain_null =
+        |value: &Value| value.is_null() && value.ty().is_dynamic() && !value.is_marked();
+    if is_plain_null(a) {
+        Some(b.ty().clone())
+    } else if is_plain_null(b) {
+        Some(a.ty().clone())
+    } else if a.ty().is_dynamic() || b.ty().is_dynamic() {
+        Some(Type::Dynamic)
+    } else {
+        unify([a.ty(), b.ty()])
+    }
+}
+
+/// What is certain of a value that is either `a` or `b`.
+fn either(a: &Value, b: &Value) -> Refinements {
+    let not_null = a.is_definitely_not_null() && b.is_definitely_not_null();
+    if a.ty() != b.ty() || !(a.ty().is_collection() || *a.ty() == Type::Number) {
+        return Refinements { not_null, ..Refinements::default() };
+    }
+    let looser = |a: Option<Bound>, b: Option<Bound>, outward: Ordering| {
+        let (a, b) = a.zip(b)?;
+        Some(match a.number.compare(&b.number) {
+            Ordering::Equal => Bound { inclusive: a.inclusive || b.inclusive, ..b },
+            order if order == outward => a,
+            _ => b,
+        })
+    };
+    let (a, b) = (a.refinements().into_owned(), b.refinements().into_owned());
+    Refinements {
+        not_null,
+        prefix: String::new(),
+        lower: looser(a.lower, b.lower, Ordering::Less),
+        upper: looser(a.upper, b.upper, Ordering::Greater),
+        min_length: a.min_length.min(b.min_length),
+        max_length: a.max_length.zip(b.max_length).map(|(a, b)| a.max(b)),
+    }
+}
+
+impl Evaluator<'_> {
+    /// The value of a condition as a bool, which may be unknown; an unknown without marks after an error.
+    pub fn condition(&mut self, condition: &Expr) -> Option<Value> {
+        let value = self.eval(condition);
+        if value.is_unknown() {
+            return Some(value);
+        }
+        self.require(&value, &Type::Bool, condition, "Invalid condition", "a condition")
+    }
+
+    /// Runs `work`, keeping its problems only if it is the branch `taken`.
+    pub fn branch(&mut self, taken: bool, work: impl FnOnce(&mut Self) -> Value) -> Value {
+        if taken { work(self) } else { self.isolated(true, work).0 }
+    }
+
+    pub fn conditional(&mut self, condition: &Expr, then: &Expr, otherwise: &Expr) -> Value {
+        let test = self.condition(condition);
+        let choice = test.as_ref().and_then(Value::as_bool);
+        let a = self.branch(choice == Some(true), |this| this.eval(then));
+        let b = self.branch(choice == Some(false), |this| this.eval(otherwise));
+        let Some(ty) = result_type(&a, &b) else {
+            return self.fail(|this| {
+                let named = !this.concealed && !(a.deep_marks() | b.deep_marks()).is_secret();
+                let error = inconsistent(a.ty(), b.ty(), [condition, then, otherwise], named);
+                [condition, then, otherwise]
+                    .into_iter()
+                    .fold(error, |error, expr| this.with_values(error, expr))
+            });
+        };
+        let Some(test) = test else { return Value::unknown(ty) };
+        let result = match choice {
+            None if a.is_null() && b.is_null() => Value::null(ty),
+            None => test.unknown_like(ty).refine(either(&a, &b)),
+            Some(choice) => {
+                let (value, expr) = if choice { (&a, then) } else { (&b, otherwise) };
+                let what = "this result, which must take the type that both share";
+                self.convert(value, &ty, expr, INCONSISTENT, what)
+                    .unwrap_or_else(|| Value::unknown(ty))
+            }
+        };
+        result.with_marks(test.marks() | a.marks() | b.marks())
+    }
+}
+
+/// `named` says whether attribute names may be shown.
+fn inconsistent(
+    a: &Type,
+    b: &Type,
+    [condition, then, otherwise]: [&Expr; 3],
+    named: bool,
+) -> Diagnostic {
+    let difference = if named { difference(a, b, &Path::new()) } else { "they differ".into() };
+    let error = Diagnostic::error(
+        INCONSISTENT,
+        format!("Both results must fit one type, but {difference}."),
+    );
+    let error = error.at(&then.span().to(otherwise.span()));
+    let (Type::Object(a), Type::Object(b)) = (a, b) else { return error };
+    let shared = |name: &&str| {
+        named && a.get(name).zip(b.get(name)).is_some_and(|(a, b)| unify([a, b]).is_some())
+    };
+    let names =
+        a.names().iter().map(|name| &**name).filter(|name| terrane_syntax::is_identifier(name));
+    let Some(name) = ["id", "arn", "name"].into_iter().chain(names).find(shared) else {
+        return error;
+    };
+    let written = |expr: &Expr, placeholder: &str| {
+        let text = expr.span().text();
+        let simple = matches!(
+            expr.kind(),
+            ExprKind::Traversal(_) | ExprKind::Select { .. } | ExprKind::Call(_)
+        );
+        if (simple || expr.id() == condition.id()) && !text.is_empty() && !text.contains('\n') {
+            text
+        } else {
+            placeholder
+        }
+        .to_owned()
+    };
+    let (condition, then, otherwise) =
+        (written(condition, "CONDITION"), written(then, "A"), written(otherwise, "B"));
+    error.hint(format!("Choose the attribute you need on each side: {condition} ? {then}.{name} : {otherwise}.{name}"))
+}
+
+/// The first place where two types can't be reconciled.
+fn difference(a: &Type, b: &Type, path: &Path) -> String {
+    let clash = |a: &Type, b: &Type| unify([a, b]).is_none();
+    let at = if path.is_empty() { String::new() } else { format!("at {path} ") };
+    match (a, b) {
+        (Type::Object(x), Type::Object(y)) => {
+            for (has, lacks, sides) in [(x, y, ("true", "false")), (y, x, ("false", "true"))] {
+                if let Some(name) = has.names().iter().find(|name| lacks.get(name).is_none()) {
+                    return format!(
+                        "{at}the {} result has the attribute {} and the {} result does not",
+                        sides.0,
+                        quote(name),
+                        sides.1
+                    );
+                }
+            }
+            if let Some(((name, a), b)) = x.iter().zip(y.types()).find(|((_, a), b)| clash(a, b)) {
+                return difference(a, b, &path.attr(name.clone()));
+            }
+        }
+        (Type::Tuple(x), Type::Tuple(y)) if x.len() != y.len() => {
+            return format!(
+                "{at}the true result has {} elements and the false result has {}, and they can't all take one type",
+                x.len(),
+                y.len()
+            );
+        }
+        (Type::Tuple(x), Type::Tuple(y)) => {
+            if let Some((index, (a, b))) =
+                x.iter().zip(y.iter()).enumerate().find(|(_, (a, b))| clash(a, b))
+            {
+                return difference(a, b, &path.index(index));
+            }
+        }
+        (Type::List(x), Type::List(y))
+        | (Type::Set(x), Type::Set(y))
+        | (Type::Map(x), Type::Map(y)) => {
+            return difference(x, y, &path.join(PathStep::Element(Value::dynamic())));
+        }
+        _ => {}
+    }
+    format!(
+        "{at}the true result is {} and the false result is {}",
+        a.with_article(),
+        b.with_article()
+    )
+}

@@ -1,0 +1,273 @@
+//! The evaluator's state, and the simple kinds of expression.
+
+use std::sync::Arc;
+
+use terrane_syntax::{
+    Diagnostic, Diagnostics, Expr, ExprKind, Literal, ObjectItem, Span, Traversal,
+};
+use terrane_value::{Cause, Marks, Number, Type, Value};
+
+use crate::{Scope, limits};
+
+/// The value of `expr`. After an error it is an unknown, of the right type where that is clear.
+pub fn evaluate(expr: &Expr, scope: &dyn Scope, diagnostics: &mut Diagnostics) -> Value {
+    let mut evaluator = Evaluator::new(scope);
+    let value = evaluator.eval(expr);
+    if evaluator.finish(diagnostics) || value.is_unknown() { value } else { Value::dynamic() }
+}
+
+/// As [`evaluate`], converted to `ty`. `what` names the value in the error, as in `"count"` or `the condition`.
+pub fn evaluate_as(
+    expr: &Expr,
+    ty: &Type,
+    what: &str,
+    scope: &dyn Scope,
+    diagnostics: &mut Diagnostics,
+) -> Value {
+    let mut evaluator = Evaluator::new(scope);
+    let value = evaluator.eval(expr);
+    let value = evaluator.convert(&value, ty, expr, "Incorrect value type", what);
+    let succeeded = evaluator.finish(diagnostics);
+    value.filter(|_| succeeded).unwrap_or_else(|| Value::unknown(ty.clone()))
+}
+
+/// What went wrong in part of an evaluation.
+#[derive(Default)]
+pub(crate) struct Problems {
+    pub errors: usize,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+pub(crate) struct Evaluator<'a> {
+    pub scope: &'a dyn Scope,
+    /// The names that `for` and `dynamic` have bound, innermost last.
+    pub locals: Vec<(Arc<str>, Value)>,
+    /// Inside a rendered template, its variables, which stand in for the scope's names.
+    pub template_variables: Option<Value>,
+    pub template_depth: usize,
+    pub templates_rendered: usize,
+    pub problems: Problems,
+    /// Errors are only counted, since nobody will read them.
+    pub quiet: bool,
+    /// Unmarked values came out of a secret, so messages must show none.
+    pub concealed: bool,
+    /// A limit was passed. Nothing catches this, and all further work is skipped.
+    fatal: Option<Diagnostic>,
+    depth: usize,
+    produced: usize,
+}
+
+impl<'a> Evaluator<'a> {
+    pub fn new(scope: &'a dyn Scope) -> Self {
+        Evaluator {
+            scope,
+            locals: Vec::new(),
+            template_variables: None,
+            template_depth: 0,
+            templates_rendered: 0,
+            problems: Problems::default(),
+            quiet: false,
+            concealed: false,
+            fatal: None,
+            depth: 0,
+            produced: 0,
+        }
+    }
+
+    /// Hands over the diagnostics, and says whether all went well.
+    pub fn finish(self, diagnostics: &mut Diagnostics) -> bool {
+        if let Some(fatal) = self.fatal {
+            diagnostics.push(fatal);
+            return false;
+        }
+        diagnostics.extend(self.problems.diagnostics);
+        self.problems.errors == 0
+    }
+
+    /// Runs `work` and keeps its problems apart, for the caller to [`absorb`](Self::absorb) or drop.
+    pub fn isolated<T>(&mut self, quiet: bool, work: impl FnOnce(&mut Self) -> T) -> (T, Problems) {
+        let outer = (std::mem::take(&mut self.problems), self.quiet);
+        self.quiet |= quiet;
+        let result = work(self);
+        self.quiet = outer.1;
+        (result, std::mem::replace(&mut self.problems, outer.0))
+    }
+
+    pub fn absorb(&mut self, problems: Problems) {
+        self.problems.errors += problems.errors;
+        problems.diagnostics.into_iter().for_each(|diagnostic| self.keep(diagnostic));
+    }
+
+    /// Runs `work` with no values in its messages if `marks` are those of a secret.
+    pub fn concealing<T>(&mut self, marks: Marks, work: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = self.concealed;
+        self.concealed |= marks.is_secret();
+        let result = work(self);
+        self.concealed = outer;
+        result
+    }
+
+    /// Runs `work` with more names bound.
+    pub fn binding<T>(
+        &mut self,
+        names: impl IntoIterator<Item = (Arc<str>, Value)>,
+        work: impl FnOnce(&mut Self) -> T,
+    ) -> T {
+        let outer = self.locals.len();
+        self.locals.extend(names);
+        let result = work(self);
+        self.locals.truncate(outer);
+        result
+    }
+
+    /// Keeps a diagnostic, unless a loop has already said the same of the same place.
+    pub fn keep(&mut self, diagnostic: Diagnostic) {
+        let kept = &mut self.problems.diagnostics;
+        let repeated = kept.iter().any(|old| {
+            old.span == diagnostic.span
+                && old.summary == diagnostic.summary
+                && old.detail == diagnostic.detail
+        });
+        let room = kept.len() < limits::DIAGNOSTICS
+            || (diagnostic.is_error() && !kept.iter().any(Diagnostic::is_error));
+        if room && !repeated {
+            kept.push(diagnostic);
+        }
+    }
+
+    /// Records an error, which is only built if someone will read it, and gives the value to go on with.
+    pub fn fail(&mut self, build: impl FnOnce(&mut Self) -> Diagnostic) -> Value {
+        self.problems.errors += 1;
+        if !self.quiet && self.problems.errors <= limits::DIAGNOSTICS {
+            let error = build(self);
+            self.keep(error);
+        }
+        Value::dynamic()
+    }
+
+    /// As [`fail`](Self::fail), for an error about `expr`: shows what its references hold, and is placed there by default.
+    pub fn fail_in(&mut self, expr: &Expr, build: impl FnOnce(&Self) -> Diagnostic) -> Value {
+        self.fail(|this| {
+            let error = build(this).or_at(expr.span());
+            this.with_values(error, expr)
+        })
+    }
+
+    /// Ends the evaluation because it passed a limit.
+    pub fn abort(&mut self, span: &Span, summary: &str, detail: String) -> Value {
+        self.fatal.get_or_insert_with(|| Diagnostic::error(summary, detail).at(span));
+        Value::dynamic()
+    }
+
+    pub fn is_aborted(&self) -> bool {
+        self.fatal.is_some()
+    }
+
+    /// Counts one element against the limit.
+    pub fn produce(&mut self, span: &Span) {
+        self.produced += 1;
+        if self.produced > limits::ELEMENTS {
+            let detail = format!(
+                "The loops here produce more than the limit of {} elements.",
+                limits::ELEMENTS
+            );
+            self.abort(span, "Result too large", detail);
+        }
+    }
+
+    pub fn eval(&mut self, expr: &Expr) -> Value {
+        if self.is_aborted() {
+            return Value::dynamic();
+        }
+        if self.depth >= limits::DEPTH {
+            let detail = format!(
+                "Expressions and the templates they render nest at most {} deep.",
+                limits::DEPTH
+            );
+            return self.abort(expr.span(), "Nesting too deep", detail);
+        }
+        self.depth += 1;
+        let value = self.dispatch(expr);
+        self.depth -= 1;
+        value
+    }
+
+    fn dispatch(&mut self, expr: &Expr) -> Value {
+        match expr.kind() {
+            ExprKind::Literal(literal) => self.literal(literal, expr.span()),
+            ExprKind::Template(parts) => self.template(parts, expr.span()),
+            ExprKind::Interpolation(inner)
+            | ExprKind::Parenthesized(inner)
+            | ExprKind::JsonString { template: inner, .. } => self.eval(inner),
+            ExprKind::Traversal(path) => self.traversal(path),
+            ExprKind::Select { source, selectors } => self.select(source, selectors, expr),
+            ExprKind::Call(call) => self.call(call, expr),
+            ExprKind::Tuple(items) => Value::tuple(items.iter().map(|item| self.eval(item))),
+            ExprKind::Object(items) => self.object(items),
+            ExprKind::BareKey(path) => self.bare_key(path),
+            ExprKind::For(each) => self.for_expression(each, expr.span()),
+            ExprKind::Conditional { condition, then, otherwise } => {
+                self.conditional(condition, then, otherwise)
+            }
+            ExprKind::Unary { op, operand } => self.unary(*op, operand),
+            ExprKind::Binary { op, left, right } => self.binary(*op, left, right, expr),
+            ExprKind::Invalid(error) => self.fail(|_| error.clone()),
+        }
+    }
+
+    pub fn literal(&mut self, literal: &Literal, span: &Span) -> Value {
+        match literal {
+            Literal::Null => Value::null(Type::Dynamic),
+            Literal::Bool(value) => Value::bool(*value),
+            Literal::String(text) => Value::string(text.clone()),
+            Literal::Number(text) => Number::parse(text).map(Value::from).unwrap_or_else(|error| {
+                self.fail(|_| {
+                    Diagnostic::error("Invalid number", format!("This is not usable: {error}."))
+                        .at(span)
+                })
+            }),
+        }
+    }
+
+    fn bare_key(&mut self, path: &Traversal) -> Value {
+        if path.steps.is_empty() {
+            return Value::string(path.root.clone());
+        }
+        self.fail(|_| {
+            Diagnostic::error("Ambiguous attribute key", "This key could be a reference or a name with dots in it.")
+                .at(&path.span)
+                .hint(format!("Write ({path}) to use its value as the key, or put it in quotes for the name itself."))
+        })
+    }
+
+    fn object(&mut self, items: &[ObjectItem]) -> Value {
+        let mut attributes = Vec::with_capacity(items.len());
+        let mut marks = Marks::NONE;
+        let mut unknown: Option<Cause> = None;
+        for item in items {
+            let errors = self.problems.errors;
+            let key = self.eval(&item.key);
+            let key = if self.problems.errors > errors {
+                Value::dynamic()
+            } else {
+                self.key(&key, &item.key)
+            };
+            let value = self.eval(&item.value);
+            marks |= key.marks();
+            match key.as_shared_str() {
+                Some(name) => attributes.push((name.clone(), value)),
+                None => unknown = unknown.or(key.cause()),
+            }
+        }
+        unknown.map_or_else(
+            || Value::object(attributes).with_marks(marks),
+            |cause| Value::unknown_because(Type::Dynamic, cause),
+        )
+    }
+
+    /// An object's key as a string that is not null; an unknown after an error.
+    pub fn key(&mut self, key: &Value, expr: &Expr) -> Value {
+        self.require(key, &Type::String, expr, "Invalid object key", "a key")
+            .unwrap_or_else(Value::dynamic)
+    }
+}

@@ -1,0 +1,12 @@
+//! Bounds on one evaluation, far above real use, that keep its stack and memory finite.
+
+/// The most elements that the `for` expressions and `dynamic` blocks of one evaluation produce together.
+pub const ELEMENTS: usize = 20_000_000;
+/// How deeply templates may render other templates, unless `TF_TEMPLATE_RECURSION_DEPTH` says otherwise.
+pub const TEMPLATE_DEPTH: usize = 1024;
+/// The most templates that one evaluation renders.
+pub const TEMPLATES: usize = 200_000;
+/// How deeply expressions may nest, counting those of the templates they render.
+pub const DEPTH: usize = 20_000;
+/// The most errors and warnings kept from one evaluation.
+pub const DIAGNOSTICS: usize = 100;

@@ -1,0 +1,152 @@
+//! `for` expressions, and the iteration that templates and `dynamic` blocks share with them.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use terrane_syntax::{Diagnostic, Expr, For, Span};
+use terrane_value::{Cause, Marks, Type, Value};
+
+use crate::evaluator::Evaluator;
+
+/// The names that a loop binds: an optional key, and the value.
+pub(crate) type LoopNames<'a> = (&'a Option<Arc<str>>, &'a Arc<str>);
+
+fn bindings(
+    (key_name, value_name): LoopNames,
+    key: Value,
+    value: Value,
+) -> impl Iterator<Item = (Arc<str>, Value)> {
+    key_name.clone().map(|name| (name, key)).into_iter().chain([(value_name.clone(), value)])
+}
+
+/// What a `for` expression has produced so far.
+#[derive(Default)]
+struct Results {
+    items: Vec<Value>,
+    groups: BTreeMap<Arc<str>, Vec<Value>>,
+    marks: Marks,
+    /// Set once the result's shape is open.
+    unknown: Option<Cause>,
+}
+
+impl Results {
+    /// Takes the marks of a key or condition, and notes if it is unknown.
+    fn depend_on(&mut self, value: &Value) {
+        self.marks |= value.marks();
+        self.unknown = self.unknown.or(value.cause());
+    }
+}
+
+impl Evaluator<'_> {
+    /// The value of `expr` if it has, or may turn out to have, elements. `user` is what wants to go through them.
+    pub fn iterable(&mut self, expr: &Expr, summary: &str, user: &str) -> Option<Value> {
+        let value = self.eval(expr);
+        if !value.is_null() && !value.ty().is_primitive() {
+            return Some(value);
+        }
+        self.fail_in(expr, |_| {
+            let found = if value.is_null() { "null".into() } else { value.ty().with_article() };
+            let error = Diagnostic::error(
+                summary,
+                format!("This is {found}, but {user} needs a list, set, tuple, map or object."),
+            );
+            if value.is_null() {
+                error.hint("Give it an empty default, as in coalesce(var.items, []).")
+            } else {
+                error
+            }
+        });
+        None
+    }
+
+    /// Runs `body` for each element of a known collection. The elements don't carry the collection's marks.
+    pub fn for_each(
+        &mut self,
+        collection: &Value,
+        names: LoopNames,
+        mut body: impl FnMut(&mut Self),
+    ) {
+        let (bare, marks) = collection.unmark();
+        self.concealing(marks, |this| {
+            for (key, value) in bare.elements() {
+                if this.is_aborted() {
+                    break;
+                }
+                this.binding(bindings(names, key, value), &mut body);
+            }
+        });
+    }
+
+    fn filter(&mut self, condition: &Expr) -> Value {
+        let value = self.eval(condition);
+        self.require(&value, &Type::Bool, condition, "Invalid 'for' condition", "a condition")
+            .unwrap_or_else(Value::dynamic)
+    }
+
+    pub fn for_expression(&mut self, each: &For, span: &Span) -> Value {
+        let Some(collection) = self.iterable(&each.collection, "Invalid 'for' collection", "for")
+        else {
+            return Value::dynamic();
+        };
+        if collection.ty().is_dynamic() {
+            return collection.unknown_like(Type::Dynamic);
+        }
+        let names = (&each.key_name, &each.value_name);
+        let mut results = Results { marks: collection.marks(), ..Results::default() };
+        // A condition that is wrong for any element is an error even when there are none.
+        let errors = self.problems.errors;
+        let anything = || bindings(names, Value::dynamic(), Value::dynamic());
+        let trial = each
+            .condition
+            .as_ref()
+            .map(|condition| self.binding(anything(), |this| this.filter(condition)));
+        if self.problems.errors > errors {
+            return Value::dynamic();
+        }
+        if collection.is_unknown() {
+            let marks = results.marks | trial.map_or(Marks::NONE, |trial| trial.marks());
+            return collection.unknown_like(Type::Dynamic).with_marks(marks);
+        }
+
+        self.for_each(&collection, names, |this| this.iteration(each, span, &mut results));
+        let result = match results.unknown {
+            Some(cause) => Value::unknown_because(Type::Dynamic, cause),
+            None if each.key.is_none() => Value::tuple(results.items),
+            None if each.group => Value::object(
+                results.groups.into_iter().map(|(key, group)| (key, Value::tuple(group))),
+            ),
+            None => Value::object(
+                results
+                    .groups
+                    .into_iter()
+                    .filter_map(|(key, group)| Some((key, group.into_iter().next()?))),
+            ),
+        };
+        result.with_marks(results.marks)
+    }
+
+    fn iteration(&mut self, each: &For, span: &Span, results: &mut Results) {
+        if let Some(condition) = &each.condition {
+            let included = self.filter(condition);
+            results.depend_on(&included);
+            if included.as_bool() != Some(true) {
+                return;
+            }
+        }
+        self.produce(span);
+        let Some(key_expr) = &each.key else { return results.items.push(self.eval(&each.value)) };
+        let key = self.eval(key_expr);
+        let key = if key.is_unknown() { key } else { self.key(&key, key_expr) };
+        results.depend_on(&key);
+        let Some(name) = key.as_shared_str() else { return };
+        let group = results.groups.entry(name.clone()).or_insert_with(|| Vec::with_capacity(1));
+        group.push(self.eval(&each.value));
+        if group.len() > 1 && !each.group {
+            let key = key.with_marks(results.marks);
+            self.fail_in(key_expr, |this| {
+                Diagnostic::error("Duplicate object key", format!("Two elements give the key {}.", this.shown(&key)))
+                    .hint("Make the keys distinct, or write ... after the value to group the elements by key.")
+            });
+        }
+    }
+}

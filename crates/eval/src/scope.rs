@@ -1,0 +1,38 @@
+//! What an expression can see.
+
+use std::sync::Arc;
+
+use terrane_functions::{Environment, Function};
+use terrane_syntax::{Call, Diagnostic, Traversal};
+use terrane_value::Value;
+
+/// Gives meaning to the names in an expression.
+pub trait Scope {
+    /// The value of what `path` starts with, and how many of its steps that took; the evaluator applies the rest.
+    /// An error here is like any other: `try` catches it, and a branch that is not taken drops it.
+    fn resolve(&self, path: &Traversal) -> Result<(Value, usize), Diagnostic>;
+
+    /// The function for a call whose name starts with `provider::`.
+    fn provider_function(&self, call: &Call) -> Result<Arc<Function>, Diagnostic> {
+        let detail =
+            format!("No provider is running at this point, so {} can't be called.", call.name);
+        Err(Diagnostic::error("Provider function not allowed", detail).at(&call.name_span))
+    }
+
+    fn environment(&self) -> &Environment;
+}
+
+/// A scope with the built-in functions and no names.
+#[derive(Clone, Default)]
+pub struct EmptyScope(pub Environment);
+
+impl Scope for EmptyScope {
+    fn resolve(&self, path: &Traversal) -> Result<(Value, usize), Diagnostic> {
+        let detail = format!("Only constants can go here, so {} is not available.", path.root);
+        Err(Diagnostic::error("Variables not allowed", detail).at(&path.span))
+    }
+
+    fn environment(&self) -> &Environment {
+        &self.0
+    }
+}
