@@ -1,0 +1,75 @@
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, SystemTime};
+
+use terrane_functions::{Environment, lookup};
+use terrane_value::{Cause, Value};
+
+use crate::{call, strings};
+
+#[test]
+fn impure_functions_wait_for_apply() {
+    let planning =
+        Environment { pure_only: true, impure_cause: Cause(9), ..Environment::default() };
+    for (name, args, length) in [
+        ("uuid", vec![], 36),
+        ("timestamp", vec![], 20),
+        ("bcrypt", vec!["a".into(), 4.into()], 60),
+    ] {
+        let planned = lookup(name).unwrap().call(&args, &planning).unwrap();
+        assert!(planned.is_definitely_not_null());
+        assert_eq!(planned.cause(), Some(Cause(9)));
+        assert_eq!(call(name, &args).unwrap().as_str().map(str::len), Some(length));
+    }
+    assert_ne!(call("uuid", &[]), call("uuid", &[]));
+}
+
+#[test]
+fn a_password_hash_verifies() {
+    let hash = call("bcrypt", &["pässword".into(), 4.into()]).unwrap();
+    assert!(hash.as_str().unwrap().starts_with("$2a$04$"));
+    assert!(bcrypt::verify("pässword", hash.as_str().unwrap()).unwrap());
+}
+
+#[test]
+fn the_plan_timestamp_is_the_environments() {
+    let plan_timestamp = Some(SystemTime::UNIX_EPOCH + Duration::from_millis(951_782_400_999));
+    let environment = Environment { plan_timestamp, pure_only: true, ..Environment::default() };
+    assert_eq!(
+        lookup("core::plantimestamp").unwrap().call(&[], &environment),
+        Ok("2000-02-29T00:00:00Z".into())
+    );
+    assert!(call("plantimestamp", &[]).unwrap().is_unknown());
+}
+
+#[test]
+fn paths_start_from_the_base_directory_and_reads_are_reported() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("a.txt"), "\u{feff}a\r\n").unwrap();
+    let read = Arc::new(Mutex::new(Vec::new()));
+    let log = Arc::clone(&read);
+    let environment = Environment {
+        base_dir: folder.path().into(),
+        on_file_read: Some(Arc::new(move |path| log.lock().unwrap().push(path.to_owned()))),
+        ..Environment::default()
+    };
+    let call = |name, args: &[Value]| lookup(name).unwrap().call(args, &environment).unwrap();
+    assert_eq!(call("file", &["x/../a.txt".into()]), "\u{feff}a\r\n".into());
+    call("filemd5", &["a.txt".into()]);
+    assert_eq!(call("tolist", &[call("fileset", &[".".into(), "**".into()])]), strings(["a.txt"]));
+    assert_eq!(*read.lock().unwrap(), [folder.path().join("a.txt"), folder.path().join("a.txt")]);
+}
+
+#[test]
+fn a_byte_order_mark_is_skipped_in_json_and_warned_of_in_csv() {
+    assert_eq!(call("jsondecode", &["\u{feff}1".into()]), Ok(1.into()));
+    let mut warnings = Vec::new();
+    let mut decode = |text: &str| {
+        lookup("csvdecode")
+            .unwrap()
+            .call_with_warnings(&[text.into()], &Environment::default(), &mut warnings)
+            .unwrap()
+    };
+    decode("a\n1");
+    assert_eq!(decode("\u{feff}a\n1").children()[0], Value::object([("\u{feff}a", "1".into())]));
+    assert!(matches!(&warnings[..], [only] if only.contains("byte order mark")));
+}
