@@ -55,7 +55,7 @@ pub trait Provider: Send + Sync {
     fn plan(&self, request: PlanRequest<'_>) -> Reply<PlannedChange>;
 
     /// Makes a change. Alone among the calls, this can give both errors and a result: the object
-    /// as the failure left it. No result means that the provider did not say what happened.
+    /// as the failure left it. No result, or a null one with errors, says nothing of its fate.
     fn apply(&self, request: ApplyRequest<'_>) -> Reply<AppliedChange>;
 
     /// Finds existing objects. Each must be `read` before use.

@@ -20,6 +20,7 @@ pub struct Settings {
     /// `SCRIPTED_FAIL_START`: exit with this message instead of serving.
     pub fail_start: Option<String>,
     /// `SCRIPTED_LOG`: a file that gets a line `PID EVENT DETAIL` for the start and each call.
+    /// The process holds a shared lock on it, by which a test can tell whether any is alive.
     log: Option<File>,
 }
 
@@ -27,7 +28,7 @@ impl Settings {
     pub fn from_environment() -> Self {
         let text = |name: &str| std::env::var(format!("SCRIPTED_{name}")).ok();
         let number = |name| text(name).and_then(|text| text.parse::<u32>().ok());
-        let open = |path| File::options().create(true).append(true).open(path).ok();
+        let open = |path| File::options().create(true).read(true).append(true).open(path).ok();
         Self {
             protocol: number("PROTOCOL").and_then(Protocol::from_number).unwrap_or(Protocol::V6),
             delay: Duration::from_millis(number("DELAY_MS").unwrap_or(0).into()),
@@ -35,7 +36,7 @@ impl Settings {
             needs_schema_call: text("NEEDS_SCHEMA_CALL").is_some(),
             tcp: text("TCP").is_some() || cfg!(not(unix)),
             fail_start: text("FAIL_START"),
-            log: text("LOG").and_then(open),
+            log: text("LOG").and_then(open).filter(|file| file.lock_shared().is_ok()),
         }
     }
 

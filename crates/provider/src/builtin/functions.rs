@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use terrane_syntax::{SourceFile, is_identifier, quote};
+use terrane_eval::{EmptyScope, evaluate};
+use terrane_syntax::{Diagnostic, Diagnostics, SourceFile, is_identifier, parse_file, quote};
 use terrane_value::{Entries, Kind, Type, Value};
 
 use crate::{FunctionError, FunctionSignature, Parameter};
@@ -17,6 +18,13 @@ struct Function {
 }
 
 static FUNCTIONS: &[Function] = &[
+    Function {
+        name: "decode_tfvars",
+        summary: "Reads the text of a .tfvars file into an object.",
+        takes: Type::String,
+        returns: Type::Dynamic,
+        run: decode_tfvars,
+    },
     Function {
         name: "encode_expr",
         summary: "Writes a value as an expression that produces it.",
@@ -61,6 +69,24 @@ pub fn call(name: &str, arguments: &[Value]) -> Result<Value, FunctionError> {
         None => (function.run)(&super::unmarked(argument))
             .map_err(|message| FunctionError { message, argument: Some(0) }),
     }
+}
+
+fn decode_tfvars(text: &Value) -> Result<Value, String> {
+    let mut diagnostics = Diagnostics::new();
+    let file = SourceFile::new("input", text.as_str().unwrap_or_default());
+    let mut variables = Vec::new();
+    for variable in parse_file(&file, &mut diagnostics).just_attributes(&mut diagnostics) {
+        if !variable.expr.functions().is_empty() {
+            diagnostics.push(Diagnostic::error("Functions not allowed", "").at(&variable.span));
+            break;
+        }
+        let value = evaluate(&variable.expr, &EmptyScope::default(), &mut diagnostics);
+        variables.push((variable.name, value));
+    }
+    // The detail could quote the text, which may be sensitive.
+    let Some(error) = diagnostics.errors().next() else { return Ok(Value::object(variables)) };
+    let line = error.span.as_ref().map_or(1, |span| span.start_pos().line);
+    Err(format!("line {line} is not valid in a .tfvars file: {}", error.summary))
 }
 
 fn encode_expr(value: &Value) -> Result<Value, String> {
@@ -115,5 +141,34 @@ fn write_entries(entries: Entries<'_>, text: &mut String) {
         *text += " = ";
         write_value(value, text);
         *text += "\n";
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn encoding_restores_a_formatted_file() {
+        let text =
+            "a   = 1.5\nfor = {}\nlist = [-1, {\n  \"a b\" = null\n  c     = \"$${x}\\n\"\n}]\n";
+        let decoded = call("decode_tfvars", &[text.into()]).unwrap();
+        assert_eq!(call("encode_tfvars", &[decoded]), Ok(text.into()));
+    }
+
+    #[test]
+    fn an_expression_never_starts_an_object_with_a_bare_for() {
+        let object = Value::object([("for", 1.into())]);
+        assert_eq!(call("encode_expr", &[object]), Ok("{\n  \"for\" = 1\n}".into()));
+    }
+
+    #[test]
+    fn only_constants_decode_and_only_variables_encode() {
+        for text in ["\na = upper(\"x\")", "\na = var.b", "\nblock {}", "a = 1\na = 2"] {
+            assert!(call("decode_tfvars", &[text.into()]).unwrap_err().message.contains("line 2"));
+        }
+        for value in ["text".into(), Value::object([("a b", 1.into())])] {
+            assert_eq!(call("encode_tfvars", &[value]).unwrap_err().argument, Some(0));
+        }
     }
 }

@@ -1,18 +1,19 @@
 //! Blocking gRPC calls over one HTTP/2 connection.
 //!
-//! The connection has no thread of its own. Whichever caller is waiting drives it for everyone,
-//! so a lone call is never handed to another thread.
+//! One thread does all the work on the connection, so its lock is never contended and concurrent
+//! calls share writes. A caller hands over an encoded request and is woken once, with the answer.
 
 use std::io;
+use std::sync::Arc;
 
 use bytes::Bytes;
-use h2::RecvStream;
 use h2::client::{ResponseFuture, SendRequest};
 use http::header::{CONTENT_TYPE, TE};
 use http::{HeaderMap, HeaderValue, Request, Uri};
 use prost::Message;
 use tokio::io::{AsyncRead, AsyncWrite};
-use tokio::runtime::Runtime;
+use tokio::runtime::{Builder, Handle};
+use tokio::sync::{mpsc, oneshot};
 
 use super::handshake::{Address, Handshake};
 use super::tls::ClientIdentity;
@@ -34,26 +35,35 @@ pub(super) enum CallError {
     Lost(String),
 }
 
+impl CallError {
+    fn lost(reason: impl ToString) -> Self {
+        Self::Lost(reason.to_string())
+    }
+}
+
 impl From<h2::Error> for CallError {
     fn from(error: h2::Error) -> Self {
         if error.is_reset() && error.is_remote() {
             Self::Refused(error.to_string())
         } else {
-            Self::Lost(error.to_string())
+            Self::lost(error)
         }
     }
 }
 
 pub(super) struct Channel {
-    sender: SendRequest<Bytes>,
+    /// Shared, because cloning it would take the connection's lock.
+    sender: Arc<SendRequest<Bytes>>,
     /// Indexed by `Method`.
     uris: Vec<Uri>,
-    runtime: Runtime,
+    runtime: Handle,
+    /// Dropping it ends the thread.
+    _running: oneshot::Sender<()>,
 }
 
 impl Channel {
     pub fn connect(server: &Handshake, identity: Option<&ClientIdentity>) -> io::Result<Self> {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
+        let runtime = Builder::new_current_thread().enable_io().build()?;
         let tls = identity.zip(server.certificate.as_deref());
         let sender = runtime.block_on(async {
             match &server.address {
@@ -70,18 +80,25 @@ impl Channel {
             .map(|method| format!("http://localhost{}", method.path(server.protocol)).parse())
             .collect::<Result<_, _>>()
             .map_err(io::Error::other)?;
-        Ok(Self { sender, uris, runtime })
+        let (running, dropped) = oneshot::channel();
+        let handle = runtime.handle().clone();
+        std::thread::Builder::new()
+            .name("provider calls".into())
+            .spawn(move || runtime.block_on(dropped))?;
+        Ok(Self { sender: Arc::new(sender), uris, runtime: handle, _running: running })
     }
 
     /// Makes a call with a single answer, and returns it still encoded.
     pub fn call(&self, method: Method, request: &impl Message) -> Result<Bytes, CallError> {
-        let request = wire::frame(request);
-        self.runtime.block_on(async {
-            let mut answers = Answers::read(self.send(method, request).await?).await?;
-            let answer = answers.next().await?;
-            while answers.next().await?.is_some() {}
-            answer.ok_or_else(|| CallError::Refused("it sent no answer".into()))
-        })
+        let (deliver, delivered) = oneshot::channel();
+        let exchange = self.exchange(method, request);
+        self.runtime.spawn(async move {
+            let mut answer = None;
+            let outcome = exchange.run(|message| answer = Some(message)).await;
+            let _ = deliver.send(outcome.map(|()| answer));
+        });
+        let answer = delivered.blocking_recv().map_err(CallError::lost)??;
+        answer.ok_or_else(|| CallError::Refused("it sent no answer".into()))
     }
 
     /// Makes a call with many answers, and passes each on as it arrives.
@@ -91,37 +108,57 @@ impl Channel {
         request: &impl Message,
         mut each: impl FnMut(Bytes),
     ) -> Result<(), CallError> {
-        let response = self.runtime.block_on(self.send(method, wire::frame(request)))?;
-        let mut answers = self.runtime.block_on(Answers::read(response))?;
-        while let Some(answer) = self.runtime.block_on(answers.next())? {
-            each(answer);
+        let (deliver, mut delivered) = mpsc::unbounded_channel();
+        let exchange = self.exchange(method, request);
+        let outcome = self.runtime.spawn(exchange.run(move |message| drop(deliver.send(message))));
+        while let Some(message) = delivered.blocking_recv() {
+            each(message);
         }
-        Ok(())
+        self.runtime.block_on(outcome).map_err(CallError::lost)?
     }
 
-    /// Opens a stream whose answers are passed on whenever some other call is waiting.
-    pub fn subscribe(&self, method: Method, each: impl Fn(Bytes) + Send + 'static) {
-        let Ok(response) = self.runtime.block_on(self.send(method, wire::frame(&()))) else {
-            return;
-        };
-        self.runtime.spawn(async move {
-            let Ok(mut answers) = Answers::read(response).await else { return };
-            while let Ok(Some(answer)) = answers.next().await {
-                each(answer);
-            }
-        });
+    /// Makes a call without arguments and doesn't wait. `each` runs on the connection's thread.
+    pub fn call_in_background(&self, method: Method, each: impl FnMut(Bytes) + Send + 'static) {
+        self.runtime.spawn(self.exchange(method, &()).run(each));
     }
 
-    async fn send(&self, method: Method, body: Bytes) -> Result<ResponseFuture, CallError> {
+    fn exchange(&self, method: Method, request: &impl Message) -> Exchange {
+        let uri = self.uris[method as usize].clone();
+        Exchange { sender: self.sender.clone(), uri, body: wire::frame(request) }
+    }
+}
+
+/// One call, ready to be made.
+struct Exchange {
+    sender: Arc<SendRequest<Bytes>>,
+    uri: Uri,
+    body: Bytes,
+}
+
+impl Exchange {
+    async fn run(self, mut each: impl FnMut(Bytes)) -> Result<(), CallError> {
+        let (head, mut body) = self.send().await?.await?.into_parts();
+        // A call that fails outright carries its status in the headers.
+        check_status(&head.headers)?;
+        let mut buffer = MessageBuffer::default();
+        while let Some(chunk) = body.data().await.transpose()? {
+            body.flow_control().release_capacity(chunk.len())?;
+            buffer.push(&chunk);
+            std::iter::from_fn(|| buffer.pop()).for_each(&mut each);
+        }
+        body.trailers().await?.as_ref().map_or(Ok(()), check_status)
+    }
+
+    async fn send(self) -> Result<ResponseFuture, CallError> {
         let mut request = Request::new(());
         *request.method_mut() = http::Method::POST;
-        *request.uri_mut() = self.uris[method as usize].clone();
+        *request.uri_mut() = self.uri;
         request.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/grpc"));
         request.headers_mut().insert(TE, HeaderValue::from_static("trailers"));
-        let mut sender = self.sender.clone().ready().await?;
+        let mut sender = SendRequest::clone(&self.sender).ready().await?;
         let (response, mut stream) = sender.send_request(request, false)?;
         // If the provider has already refused the call, its response says why.
-        let _ = stream.send_data(body, true);
+        let _ = stream.send_data(self.body, true);
         Ok(response)
     }
 }
@@ -149,35 +186,6 @@ async fn start_http(
         .map_err(io::Error::other)?;
     tokio::spawn(connection);
     Ok(sender)
-}
-
-/// The messages of one response.
-struct Answers {
-    body: RecvStream,
-    buffer: MessageBuffer,
-}
-
-impl Answers {
-    async fn read(response: ResponseFuture) -> Result<Self, CallError> {
-        let (head, body) = response.await?.into_parts();
-        // A call that fails outright carries its status in the headers.
-        check_status(&head.headers)?;
-        Ok(Self { body, buffer: MessageBuffer::default() })
-    }
-
-    async fn next(&mut self) -> Result<Option<Bytes>, CallError> {
-        loop {
-            if let Some(message) = self.buffer.pop() {
-                return Ok(Some(message));
-            }
-            let Some(chunk) = self.body.data().await.transpose()? else {
-                self.body.trailers().await?.as_ref().map(check_status).transpose()?;
-                return Ok(None);
-            };
-            self.body.flow_control().release_capacity(chunk.len())?;
-            self.buffer.push(&chunk);
-        }
-    }
 }
 
 fn check_status(headers: &HeaderMap) -> Result<(), CallError> {

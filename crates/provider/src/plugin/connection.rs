@@ -210,7 +210,7 @@ fn attach(origin: &Origin, server: &Handshake) -> Result<Channel, Diagnostic> {
 
 /// What a Go provider's code prints goes to this stream, and blocks it unless someone reads.
 fn pass_on_printed_text(channel: &Channel, provider: String) {
-    channel.subscribe(Method::StreamStdio, move |message| {
+    channel.call_in_background(Method::StreamStdio, move |message| {
         let printed = wire::StdioData::decode(message).unwrap_or_default().data;
         String::from_utf8_lossy(&printed)
             .lines()

@@ -28,7 +28,7 @@ pub struct Growth {
 
 impl Default for Growth {
     fn default() -> Self {
-        Self { calls: 30_000, heap_bytes: 600 << 20 }
+        Self { calls: 15_000, heap_bytes: 512 << 20 }
     }
 }
 

@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
 use shared_child::SharedChild;
+use tempfile::TempDir;
 
 use super::channel::Channel;
 use super::output::{Output, read_line};
@@ -19,6 +20,7 @@ use crate::wire::Method;
 const CLOSE_GRACE: Duration = Duration::from_secs(2);
 /// How long it gets when terrane is waiting to exit.
 const EXIT_GRACE: Duration = Duration::from_millis(100);
+const EXIT_POLL: Duration = Duration::from_millis(1);
 /// How long to wait for a dying provider's status and last output.
 const DEATH_WAIT: Duration = Duration::from_secs(2);
 
@@ -31,10 +33,12 @@ pub fn shut_down_all() {
     processes.iter().for_each(Process::close);
     let deadline = Instant::now() + EXIT_GRACE;
     for process in &processes {
-        process.end_by(deadline);
-    }
-    for process in &processes {
-        process.wait_until(deadline + EXIT_GRACE, |life| life.status.is_some());
+        // Freeing a large provider's memory takes tens of milliseconds, and needs nothing of us.
+        while !process.has_exited() && Instant::now() < deadline {
+            process.wait_until(Instant::now() + EXIT_POLL, |life| life.status.is_some());
+        }
+        process.kill();
+        process.life.lock().socket_folder = None;
     }
 }
 
@@ -52,6 +56,7 @@ struct Life {
     closing: bool,
     status: Option<ExitStatus>,
     stderr_ended: bool,
+    socket_folder: Option<TempDir>,
 }
 
 impl Process {
@@ -69,10 +74,11 @@ impl Process {
                 Ok(parts) => parts,
                 Err(error) => return drop(report.send(Err(error))),
             };
+            process.life.lock().socket_folder = Some(socket_folder);
             let _ = report.send(Ok((process.clone(), first_line)));
             let status = process.child.wait().unwrap_or_default();
-            drop((tether, socket_folder));
-            process.update(|life| life.status = Some(status));
+            drop(tether);
+            process.update(|life| (life.status, life.socket_folder) = (Some(status), None));
         })?;
         spawned.recv().map_err(io::Error::other)?
     }
@@ -121,15 +127,10 @@ impl Process {
         if std::mem::replace(&mut self.life.lock().closing, true) {
             return;
         }
-        let Some(channel) = self.channel.get().cloned() else { return self.kill() };
-        let this = self.clone();
-        // The call ends only with the connection, so another thread keeps the deadline.
-        let asked = thread::Builder::new()
-            .spawn(move || drop(channel.call(Method::Shutdown, &())))
-            .and_then(|_| {
-                thread::Builder::new().spawn(move || this.end_by(Instant::now() + CLOSE_GRACE))
-            });
-        if asked.is_err() {
+        let Some(channel) = self.channel.get() else { return self.kill() };
+        channel.call_in_background(Method::Shutdown, drop);
+        let (this, deadline) = (self.clone(), Instant::now() + CLOSE_GRACE);
+        if thread::Builder::new().spawn(move || this.end_by(deadline)).is_err() {
             self.kill();
         }
     }
@@ -146,6 +147,10 @@ impl Process {
         let status = self.life.lock().status;
         self.kill();
         status
+    }
+
+    fn has_exited(&self) -> bool {
+        self.life.lock().status.is_some() || platform::is_being_torn_down(self.child.id())
     }
 
     fn end_by(&self, deadline: Instant) {
