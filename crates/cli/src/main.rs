@@ -7,10 +7,14 @@ mod args;
 mod commands;
 mod context;
 mod flags;
+mod installed;
 mod logging;
 mod outcome;
 mod platform;
+mod signals;
+mod storage;
 mod terminal;
+mod variables;
 
 use std::process::ExitCode;
 
@@ -40,7 +44,9 @@ fn main() -> ExitCode {
 fn run() -> Exit {
     let terminal = Terminal::open();
     let outcome = dispatch(&terminal);
-    terminal.finish(outcome)
+    let exit = terminal.finish(outcome);
+    terrane_provider::shut_down_all();
+    exit
 }
 
 fn dispatch(terminal: &Terminal) -> Outcome {

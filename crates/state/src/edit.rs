@@ -10,7 +10,7 @@ use terrane_address::{
 
 use crate::delta::Touched;
 use crate::json::Extra;
-use crate::model::{CheckResult, Instance, Output, Resource, State};
+use crate::model::{CheckResult, Instance, Located, Output, Resource, State};
 use crate::object::StoredObject;
 
 /// One change to a state. An edit of something that isn't there does nothing.
@@ -69,6 +69,19 @@ pub enum Edit {
     SetProviderVersions(BTreeMap<ProviderSource, Version>),
     /// Takes over objects, outputs, check results and provider versions; keeps lineage and serial.
     Replace(Box<State>),
+}
+
+impl Located<'_> {
+    /// The edit that puts this object in this place.
+    pub fn put(self) -> Edit {
+        Edit::Put {
+            address: self.address,
+            deposed: self.deposed.cloned(),
+            object: self.object.clone(),
+            provider: self.provider.clone(),
+            provider_key: self.provider_key.clone(),
+        }
+    }
 }
 
 impl State {

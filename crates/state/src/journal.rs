@@ -223,10 +223,15 @@ pub fn read(path: &Path, encryption: &Encryption) -> Result<Found, String> {
     while let Some((payload, after)) = frame(rest) {
         let record = serde_json::from_slice(&encryption.open(payload)?.bytes);
         match record {
-            Ok(Record::Header(Header { version: ..VERSION | 2.., .. })) | Err(_) => {
+            Ok(
+                record @ (Record::Header(Header { version: VERSION, .. })
+                | Record::Begin { .. }
+                | Record::Result { .. }
+                | Record::Stored { .. }),
+            ) => records.push(record),
+            _ => {
                 return Err("another release of terrane wrote it".to_owned());
             }
-            Ok(record) => records.push(record),
         }
         rest = after;
     }

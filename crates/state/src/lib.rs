@@ -37,6 +37,7 @@ pub use model::{
 pub use object::{Attributes, Status, StoredObject};
 pub use run::{Change, ChangeKind, Run};
 pub use storage::{Loaded, Storage};
+pub use system::replace_private_file;
 pub use transaction::{Intent, Options, Transaction};
 
 /// The `terraform_version` of what we write: the OpenTofu release whose formats we follow.
@@ -51,7 +52,8 @@ pub fn shell_word(text: &str) -> String {
     }
 }
 
-fn new_id() -> String {
+/// A random UUID.
+pub fn new_id() -> String {
     uuid::Uuid::new_v4().to_string()
 }
 

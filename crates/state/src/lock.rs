@@ -52,8 +52,12 @@ impl LockInfo {
         serde_json::from_slice(bytes).ok().filter(|info: &Self| !info.id.is_empty())
     }
 
+    /// Byte for byte as Go encodes it: OpenTofu removes a DynamoDB lock only if its own encoding
+    /// of the record equals the stored one.
     pub fn to_json(&self) -> String {
-        serde_json::to_string(self).unwrap_or_default()
+        let mut json = Vec::new();
+        crate::format::push_json(&mut json, self);
+        String::from_utf8(json).unwrap_or_default()
     }
 
     /// The same record, naming the state that it locks.

@@ -134,15 +134,19 @@ impl State {
 
     /// Every object, current and deposed, in address order.
     pub fn objects(&self) -> impl Iterator<Item = Located<'_>> {
-        self.instances().flat_map(|(address, resource, instance)| {
-            instance.objects().map(move |(deposed, object)| Located {
-                address: address.clone(),
-                deposed,
-                provider: &resource.provider,
-                provider_key: &instance.provider_key,
-                object,
-            })
-        })
+        self.instances().flat_map(locate)
+    }
+
+    /// One instance's objects, the current one first.
+    pub fn objects_of(
+        &self,
+        address: &InstanceAddr,
+    ) -> impl Iterator<Item = Located<'_>> + use<'_> {
+        let resource = self.resource(&address.resource_addr());
+        let found = resource.and_then(|resource| {
+            Some((address.clone(), resource, resource.instances.get(&address.key)?))
+        });
+        found.into_iter().flat_map(locate)
     }
 
     /// The providers that the stored objects need, each once.
@@ -153,6 +157,18 @@ impl State {
         sources.dedup();
         sources
     }
+}
+
+fn locate<'a>(
+    (address, resource, instance): (InstanceAddr, &'a Resource, &'a Instance),
+) -> impl Iterator<Item = Located<'a>> {
+    instance.objects().map(move |(deposed, object)| Located {
+        address: address.clone(),
+        deposed,
+        provider: &resource.provider,
+        provider_key: &instance.provider_key,
+        object,
+    })
 }
 
 impl Instance {

@@ -78,8 +78,7 @@ impl Storage {
         Ok(self.find(Reading::default())?.loaded)
     }
 
-    /// Removes the workspace, with its journals and history.
-    pub fn delete(&self) -> Result<(), Diagnostic> {
+    pub(crate) fn delete(&self) -> Result<(), Diagnostic> {
         self.retry.run(|| self.store.delete()).map_err(|error| {
             Diagnostic::error(
                 "Failed to delete the state",

@@ -74,6 +74,17 @@ pub fn create_private(path: &Path) -> io::Result<File> {
     OpenOptions::new().write(true).create(true).truncate(true).mode(0o600).open(path)
 }
 
+/// Writes a file that only its owner can read, and leaves an earlier one alone until it is complete.
+pub fn replace_private_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let draft = path.with_added_extension(format!("{}.draft", std::process::id()));
+    let written = create_private(&draft).and_then(|file| {
+        write_at(&file, bytes, 0)?;
+        file.sync_data()?;
+        std::fs::rename(&draft, path)
+    });
+    written.inspect_err(|_| drop(std::fs::remove_file(&draft)))
+}
+
 pub fn create_private_folder(path: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path)
 }

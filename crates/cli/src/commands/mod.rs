@@ -1,7 +1,12 @@
 //! The table of commands. Each one declares its own flags and help in its own file.
 
 pub mod completions;
+mod fmt;
+mod metadata_functions;
+mod force_unlock;
+mod state;
 mod version;
+mod workspace;
 
 use crate::args::{Command, Group};
 
@@ -9,7 +14,27 @@ use crate::args::{Command, Group};
 #[rustfmt::skip]
 pub const ALL: &[&Command] = &[
     &completions::COMMAND,
+    &fmt::COMMAND,
+    &metadata_functions::COMMAND,
+    &force_unlock::COMMAND,
+    &state::diff::COMMAND,
+    &state::history::COMMAND,
+    &state::list::COMMAND,
+    &state::mv::COMMAND,
+    &state::pull::COMMAND,
+    &state::push::COMMAND,
+    &state::reassign::COMMAND,
+    &state::replace_provider::COMMAND,
+    &state::restore::COMMAND,
+    &state::rm::COMMAND,
+    &state::taint::TAINT,
+    &state::taint::UNTAINT,
     &version::COMMAND,
+    &workspace::delete::COMMAND,
+    &workspace::list::COMMAND,
+    &workspace::new::COMMAND,
+    &workspace::select::COMMAND,
+    &workspace::show::COMMAND,
 ];
 
 /// The commands that help lists first, in the order people use them.

@@ -11,6 +11,7 @@ use std::fmt;
 
 pub(crate) use own::ChangeRecord;
 use serde::Deserialize;
+pub(crate) use write::push_json;
 
 use crate::model::State;
 

@@ -7,8 +7,9 @@ use serde::Deserialize;
 use serde_json::Value as Json;
 use terrane_address::{
     InstanceAddr, InstanceKey, LocalProvider, ModuleInstance, ProviderConfigAddr, ProviderSource,
-    ResourceMode, ResourceName, is_identifier,
+    ResourceMode, ResourceName,
 };
+use terrane_syntax::is_identifier;
 use terrane_value::{Type, json};
 
 use super::read::{add_object, new_resource, parse};

@@ -78,9 +78,7 @@ impl Writer {
     }
 
     fn value(&mut self, value: &(impl Serialize + ?Sized)) {
-        // Writing to memory fails only for maps with keys that aren't strings, and we have none.
-        let _ =
-            value.serialize(&mut serde_json::Serializer::with_formatter(&mut self.out, HtmlSafe));
+        push_json(&mut self.out, value);
     }
 
     fn separate(&mut self) {
@@ -205,6 +203,11 @@ impl Writer {
         self.value(&addresses);
         self.dependencies = (list.clone(), start..self.out.len());
     }
+}
+
+pub fn push_json(out: &mut Vec<u8>, value: &(impl Serialize + ?Sized)) {
+    // Writing to memory fails only for maps with keys that aren't strings, and we have none.
+    let _ = value.serialize(&mut serde_json::Serializer::with_formatter(out, HtmlSafe));
 }
 
 /// Escapes what Go's encoder escapes, so that a state which changes hands keeps its bytes.

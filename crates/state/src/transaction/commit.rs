@@ -1,10 +1,11 @@
 //! Ending a transaction: the last snapshot, the rescue file, the lock.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use terrane_syntax::Diagnostic;
 
 use super::{Health, Shared, Stored, Transaction};
+use crate::edit::Edit;
 use crate::model::State;
 use crate::run::Run;
 use crate::storage::Storage;
@@ -38,6 +39,18 @@ impl Transaction {
         live.health = Health::Good;
         stored.original = stored.state.clone();
         Ok(live.state.clone())
+    }
+
+    /// Makes some edits that need no provider call, and commits them.
+    pub fn commit_edits(&self, edits: Vec<Edit>) -> Result<State, Diagnostic> {
+        // A journal that can't be written doesn't matter once the commit has succeeded.
+        let _ = self.record(edits);
+        self.commit()
+    }
+
+    /// Removes the workspace, with its journals and history, while the lock is held.
+    pub fn delete(&self) -> Result<(), Diagnostic> {
+        self.shared.storage.as_ref().map_or(Ok(()), Storage::delete)
     }
 
     /// Releases the lock and returns what the user has not yet been told. Changes that were not
@@ -176,7 +189,7 @@ fn rescue(
     let mut places = vec![path.to_owned()];
     places.extend(spare_folders.into_iter().flatten().map(|folder| folder.join(&spare_name)));
     let bytes = storage.seal(&state, state.to_json()).ok();
-    match places.iter().find(|place| bytes.as_ref().is_some_and(|bytes| write_whole(place, bytes))) {
+    match places.iter().find(|place| bytes.as_ref().is_some_and(|bytes| system::replace_private_file(place, bytes).is_ok())) {
         Some(place) => {
             let place = place.display().to_string();
             failure(&format!("It has been saved in {place} instead.")).hint(format!(
@@ -189,15 +202,4 @@ fn rescue(
             storage.sidecar.display()
         )),
     }
-}
-
-/// Leaves an earlier rescue file alone unless the new one is complete.
-fn write_whole(path: &Path, bytes: &[u8]) -> bool {
-    let draft: PathBuf = path.with_added_extension("draft");
-    let written = system::create_private(&draft).and_then(|file| {
-        system::write_at(&file, bytes, 0)?;
-        file.sync_data()?;
-        std::fs::rename(&draft, path)
-    });
-    written.inspect_err(|_| drop(std::fs::remove_file(&draft))).is_ok()
 }

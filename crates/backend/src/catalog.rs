@@ -1,0 +1,134 @@
+//! The backends by name.
+
+use terrane_schema::Block;
+use terrane_state::{Backend, LocalBackend};
+use terrane_syntax::Diagnostic;
+use terrane_value::Value;
+
+use crate::settings::{self, Environment, Setting, Settings, text};
+
+/// A type of backend.
+pub struct Kind {
+    pub name: &'static str,
+    /// False if it holds only the default workspace.
+    pub has_workspaces: bool,
+    pub(crate) settings: &'static [&'static [Setting]],
+    /// Contacts nothing. The error is a phrase.
+    pub(crate) configure: fn(&Settings) -> Result<Box<dyn Backend>, String>,
+}
+
+const LOCAL: Kind = Kind {
+    name: "local",
+    has_workspaces: true,
+    settings: &[&[text("path"), text("workspace_dir")]],
+    configure: |settings| Ok(Box::new(local_backend(settings)?)),
+};
+
+const KINDS: &[&Kind] = &[&LOCAL];
+
+/// Backends that the references have or once had.
+const UNSUPPORTED: &[&str] = &[
+    "artifactory",
+    "atlas",
+    "cloud",
+    "consul",
+    "cos",
+    "etcd",
+    "etcdv3",
+    "inmem",
+    "kubernetes",
+    "manta",
+    "oci",
+    "oss",
+    "remote",
+    "swift",
+];
+
+impl Kind {
+    pub fn find(name: &str) -> Result<&'static Kind, Diagnostic> {
+        if let Some(kind) = KINDS.iter().find(|kind| kind.name == name) {
+            return Ok(kind);
+        }
+        let names = KINDS.iter().map(|kind| kind.name);
+        let supported = format!("It has these: {}.", names.clone().collect::<Vec<_>>().join(", "));
+        if !UNSUPPORTED.contains(&name) {
+            let detail = format!("terrane has no backend named {name:?}. {supported}");
+            return Err(Diagnostic::error("Unknown backend type", detail).suggest(name, names));
+        }
+        let what = if name == "cloud" {
+            "the cloud block".to_owned()
+        } else {
+            format!("the {name:?} backend")
+        };
+        let detail = format!("terrane does not support {what}. {supported}");
+        Err(Diagnostic::error("Unsupported backend", detail).hint(
+            "With the engine you use today, save each workspace's state: tofu state pull > saved.tfstate\n\
+             Then change the block to a supported backend, and run: terrane init -reconfigure && terrane state push saved.tfstate",
+        ))
+    }
+
+    fn table(&self) -> Vec<Setting> {
+        self.settings.concat()
+    }
+
+    /// The arguments of its block, all optional.
+    pub fn schema(&self) -> Block {
+        settings::schema(&self.table())
+    }
+
+    /// The required arguments that neither `value` nor the environment gives.
+    pub fn missing(&self, value: &Value, environment: &Environment) -> Vec<&'static str> {
+        Settings::new(self.table(), value, environment).missing()
+    }
+
+    /// Checks the arguments and makes the backend, without contacting it.
+    pub fn configure(
+        &self,
+        value: &Value,
+        environment: &Environment,
+    ) -> Result<Box<dyn Backend>, Diagnostic> {
+        let settings = Settings::new(self.table(), value, environment);
+        settings.check().and_then(|()| (self.configure)(&settings)).map_err(|why| {
+            let detail = format!("The {:?} backend cannot be used: {why}.", self.name);
+            Diagnostic::error("Invalid backend configuration", detail)
+        })
+    }
+
+    /// The local backend's paths, if that is what this is.
+    pub fn as_local(&self, value: &Value) -> Option<LocalBackend> {
+        let settings = Settings::new(self.table(), value, &Environment::default());
+        local_backend(&settings).ok().filter(|_| self.name == LOCAL.name)
+    }
+
+    /// `value` as OpenTofu would record it: without the unset arguments that only Terraform has.
+    pub fn portable(&self, value: &Value) -> Value {
+        portable(&self.table(), value)
+    }
+}
+
+fn portable(table: &[Setting], value: &Value) -> Value {
+    if value.is_null() {
+        return value.clone();
+    }
+    Value::object(table.iter().filter_map(|setting| {
+        let member = value
+            .get(setting.name)
+            .filter(|member| !setting.terraform_only || !member.is_null())?;
+        Some((
+            setting.name,
+            setting.group().map_or_else(|| member.clone(), |group| portable(group, member)),
+        ))
+    }))
+}
+
+fn local_backend(settings: &Settings) -> Result<LocalBackend, String> {
+    let path = |name, default| match settings.text_or_empty(name) {
+        Some("") => Err(format!("\"{name}\" must not be empty")),
+        given => Ok(given.map_or(default, Into::into)),
+    };
+    let default = LocalBackend::default();
+    Ok(LocalBackend {
+        path: path("path", default.path)?,
+        workspace_dir: path("workspace_dir", default.workspace_dir)?,
+    })
+}

@@ -1,0 +1,268 @@
+//! A backend's arguments: the table that declares them, and reading their values.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use terrane_schema::{Attribute, Block, Nesting};
+use terrane_value::{Type, Value};
+
+/// One argument.
+#[derive(Clone, Copy)]
+pub struct Setting {
+    pub name: &'static str,
+    shape: Shape,
+    /// Read in order when the argument is not set.
+    variables: &'static [&'static str],
+    required: bool,
+    /// OpenTofu's block has no such argument, so its records must not mention it without need.
+    pub terraform_only: bool,
+    refusal: Option<&'static str>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Shape {
+    Text,
+    Switch,
+    Number,
+    TextList,
+    TextSet,
+    TextMap,
+    Group(&'static [Setting]),
+}
+
+pub const fn setting(name: &'static str, shape: Shape) -> Setting {
+    Setting { name, shape, variables: &[], required: false, terraform_only: false, refusal: None }
+}
+
+pub const fn text(name: &'static str) -> Setting {
+    setting(name, Shape::Text)
+}
+
+pub const fn switch(name: &'static str) -> Setting {
+    setting(name, Shape::Switch)
+}
+
+pub const fn number(name: &'static str) -> Setting {
+    setting(name, Shape::Number)
+}
+
+impl Setting {
+    pub const fn env(self, variables: &'static [&'static str]) -> Self {
+        Self { variables, ..self }
+    }
+
+    pub const fn required(self) -> Self {
+        Self { required: true, ..self }
+    }
+
+    pub const fn terraform_only(self) -> Self {
+        Self { terraform_only: true, ..self }
+    }
+
+    /// Makes any value but `false` an error that gives `reason`.
+    pub const fn refused(self, reason: &'static str) -> Self {
+        Self { refusal: Some(reason), ..self }
+    }
+
+    pub fn group(&self) -> Option<&'static [Setting]> {
+        match self.shape {
+            Shape::Group(members) => Some(members),
+            _ => None,
+        }
+    }
+}
+
+/// Nothing is required here: what a block lacks may come from `-backend-config` or the environment.
+pub fn schema<'a>(table: impl IntoIterator<Item = &'a Setting>) -> Block {
+    table.into_iter().fold(Block::new(), |block, setting| {
+        let attribute = match setting.shape {
+            Shape::Text => Attribute::optional(Type::String),
+            Shape::Switch => Attribute::optional(Type::Bool),
+            Shape::Number => Attribute::optional(Type::Number),
+            Shape::TextList => Attribute::optional(Type::list(Type::String)),
+            Shape::TextSet => Attribute::optional(Type::set(Type::String)),
+            Shape::TextMap => Attribute::optional(Type::map(Type::String)),
+            Shape::Group(members) => {
+                let mut nested = Attribute::nested(Nesting::Single, schema(members));
+                nested.optional = true;
+                nested
+            }
+        };
+        block.with_attribute(setting.name, attribute)
+    })
+}
+
+/// Where environment variables come from. Tests give their own.
+#[derive(Clone, Default)]
+pub struct Environment(BTreeMap<String, String>);
+
+impl Environment {
+    pub fn of_process() -> Self {
+        let variables = std::env::vars_os();
+        variables
+            .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
+            .collect()
+    }
+
+    /// An empty value counts as none.
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.0.get(name).map(String::as_str).filter(|value| !value.is_empty())
+    }
+
+    pub(crate) fn first(&self, names: &[&str]) -> Option<&str> {
+        names.iter().find_map(|name| self.get(name))
+    }
+
+    pub(crate) fn all(&self) -> &BTreeMap<String, String> {
+        &self.0
+    }
+
+    /// The path with a leading `~` replaced by the home folder.
+    pub(crate) fn path(&self, text: &str) -> PathBuf {
+        match (text.strip_prefix("~/"), self.get("HOME")) {
+            (Some(rest), Some(home)) => PathBuf::from(home).join(rest),
+            _ => text.into(),
+        }
+    }
+
+    /// A file's text, trimmed. `what` names the argument that leads to it.
+    pub(crate) fn read(&self, what: &str, path: &str) -> Result<String, String> {
+        let text = std::fs::read_to_string(self.path(path));
+        // The path is left out: a secret may have been given in its place.
+        text.map(|text| text.trim().to_owned())
+            .map_err(|error| format!("the file that {what} names cannot be read: {error}"))
+    }
+}
+
+impl<K: Into<String>, V: Into<String>> FromIterator<(K, V)> for Environment {
+    fn from_iter<I: IntoIterator<Item = (K, V)>>(variables: I) -> Self {
+        Self(variables.into_iter().map(|(name, value)| (name.into(), value.into())).collect())
+    }
+}
+
+/// The values of a table's arguments, each from the configuration or else the environment.
+#[derive(Clone)]
+pub struct Settings {
+    table: Vec<Setting>,
+    value: Value,
+    pub environment: Environment,
+}
+
+impl Settings {
+    /// `value` has the type of the table's schema.
+    pub fn new(table: Vec<Setting>, value: &Value, environment: &Environment) -> Self {
+        Self { table, value: value.unmark_deep().0, environment: environment.clone() }
+    }
+
+    fn given(&self, name: &str) -> Option<&Value> {
+        self.value.get(name).filter(|value| !value.is_null())
+    }
+
+    fn variable(&self, name: &str) -> Option<&str> {
+        self.environment.first(self.table.iter().find(|setting| setting.name == name)?.variables)
+    }
+
+    /// The required arguments that have no value.
+    pub fn missing(&self) -> Vec<&'static str> {
+        let lacking = self
+            .table
+            .iter()
+            .filter(|setting| setting.required && self.text(setting.name).is_none());
+        lacking.map(|setting| setting.name).collect()
+    }
+
+    /// Finds what is missing, refused, or not of its argument's type in the environment.
+    pub fn check(&self) -> Result<(), String> {
+        if let Some(name) = self.missing().first() {
+            return Err(format!("the argument \"{name}\" is required"));
+        }
+        for setting in &self.table {
+            let name = setting.name;
+            let (expected, fits) = match (setting.shape, self.given(name), self.variable(name)) {
+                (Shape::Switch, None, Some(text)) => {
+                    ("true or false", parse_switch(text).is_some())
+                }
+                (Shape::Number, Some(_), _) | (Shape::Number, _, Some(_)) => {
+                    ("a whole number that is not negative", self.number(name).is_some())
+                }
+                _ => ("", true),
+            };
+            if !fits {
+                return Err(format!("\"{name}\" must be {expected}"));
+            }
+            if let Some(reason) = setting.refusal.filter(|_| self.is_set(setting)) {
+                return Err(format!("terrane does not support \"{name}\": {reason}"));
+            }
+            self.group(name)
+                .map_or(Ok(()), |group| group.check())
+                .map_err(|why| format!("in {name}, {why}"))?;
+        }
+        Ok(())
+    }
+
+    fn is_set(&self, setting: &Setting) -> bool {
+        match setting.shape {
+            Shape::Switch => self.is_on(setting.name),
+            Shape::Text => self.text(setting.name).is_some(),
+            _ => self.given(setting.name).is_some(),
+        }
+    }
+
+    /// An empty string counts as not set.
+    pub fn text(&self, name: &str) -> Option<&str> {
+        self.text_or_empty(name).filter(|text| !text.is_empty()).or_else(|| self.variable(name))
+    }
+
+    /// For the few arguments where an empty string means something.
+    pub fn text_or_empty(&self, name: &str) -> Option<&str> {
+        self.given(name)?.as_str()
+    }
+
+    pub fn owned(&self, name: &str) -> Option<String> {
+        self.text(name).map(str::to_owned)
+    }
+
+    pub fn switch(&self, name: &str) -> Option<bool> {
+        self.given(name).and_then(Value::as_bool).or_else(|| parse_switch(self.variable(name)?))
+    }
+
+    pub fn is_on(&self, name: &str) -> bool {
+        self.switch(name) == Some(true)
+    }
+
+    pub fn number(&self, name: &str) -> Option<u32> {
+        match self.given(name) {
+            Some(value) => u32::try_from(value.as_i64()?).ok(),
+            None => self.variable(name)?.parse().ok(),
+        }
+    }
+
+    pub fn list(&self, name: &str) -> Vec<String> {
+        let items = self.given(name).and_then(Value::items).unwrap_or_default();
+        items.iter().filter_map(Value::as_str).map(str::to_owned).collect()
+    }
+
+    pub fn map(&self, name: &str) -> Vec<(String, String)> {
+        let entries = self
+            .given(name)
+            .and_then(Value::entries)
+            .into_iter()
+            .flat_map(|entries| entries.iter());
+        entries
+            .filter_map(|(key, value)| Some((key.to_string(), value.as_str()?.to_owned())))
+            .collect()
+    }
+
+    pub fn group(&self, name: &str) -> Option<Settings> {
+        let members = self.table.iter().find(|setting| setting.name == name)?.group()?;
+        Some(Settings::new(members.to_vec(), self.given(name)?, &self.environment))
+    }
+}
+
+pub fn parse_switch(text: &str) -> Option<bool> {
+    match text.to_ascii_lowercase().as_str() {
+        "1" | "t" | "true" => Some(true),
+        "0" | "f" | "false" => Some(false),
+        _ => None,
+    }
+}

@@ -1,0 +1,43 @@
+//! `terrane state list`.
+
+use terrane_address::InstanceAddr;
+use terrane_state::State;
+
+use crate::args::{Args, Command, Flag};
+use crate::context::Context;
+use crate::flags;
+use crate::outcome::{Exit, Outcome};
+use crate::storage::StateHome;
+
+const ID: Flag = Flag::text("id", "ID", "List only the instances whose \"id\" attribute is this.");
+
+pub const COMMAND: Command = Command {
+    name: "state list",
+    summary: "List the resource instances in the state",
+    description: "With addresses, lists only the instances of those modules and resources.",
+    operands: "[ADDRESS...]",
+    operand_count: 0..=usize::MAX,
+    flags: &[&[flags::STATE, ID], flags::VARIABLES],
+    run,
+};
+
+fn run(context: &Context, args: &Args) -> Outcome {
+    let state = StateHome::load_for_editing(context, args)?.read_existing()?;
+    let list = |address: InstanceAddr| {
+        if args.text(&ID).is_none_or(|id| has_id(&state, &address, id)) {
+            context.terminal.println(address);
+        }
+    };
+    if args.operands().is_empty() {
+        state.instances().for_each(|(address, ..)| list(address));
+    }
+    let chosen = args.operands().iter().map(|text| super::matching(&state, text));
+    chosen.collect::<Result<Vec<_>, _>>()?.into_iter().flatten().for_each(list);
+    // Freeing a large state piece by piece would take longer than listing it.
+    std::mem::forget(state);
+    Ok(Exit::SUCCESS)
+}
+
+fn has_id(state: &State, address: &InstanceAddr, id: &str) -> bool {
+    state.current(address).and_then(|object| object.id()).is_some_and(|own| own == id)
+}

@@ -1,0 +1,81 @@
+//! `terrane state ...`, `taint` and `untaint`: looking at a state and editing it by hand.
+
+pub mod diff;
+pub mod history;
+pub mod list;
+pub mod mv;
+pub mod pull;
+pub mod push;
+pub mod reassign;
+pub mod replace_provider;
+pub mod restore;
+pub mod rm;
+pub mod taint;
+
+use terrane_address::{InstanceAddr, Target};
+use terrane_state::State;
+use terrane_syntax::Diagnostic;
+
+use crate::args::{Args, Flag};
+use crate::context::Context;
+
+const DRY_RUN: Flag = Flag::switch("dry-run", "Show what would happen, and change nothing.");
+const AUTO_APPROVE: Flag = Flag::switch("auto-approve", "Do not ask for approval.");
+
+fn parse_target(text: &str) -> Result<Target, Diagnostic> {
+    text.parse().map_err(|error| invalid_address(text, error))
+}
+
+fn invalid_address(text: &str, error: impl std::fmt::Display) -> Diagnostic {
+    let invalid =
+        Diagnostic::error("Invalid address", format!("{text:?} is not an address: {error}."));
+    match text.contains('[') && !text.contains('"') {
+        true => invalid.hint("The shell may have removed quotes. Write: 'TYPE.NAME[\"key\"]'"),
+        false => invalid,
+    }
+}
+
+/// The instances that an address covers, in order. Fails if there is none.
+fn matching(state: &State, text: &str) -> Result<Vec<InstanceAddr>, Diagnostic> {
+    let found = covered(state, &parse_target(text)?);
+    if found.is_empty() { Err(not_in_state(state, text)) } else { Ok(found) }
+}
+
+fn covered(state: &State, target: &Target) -> Vec<InstanceAddr> {
+    let resources = state.resources.iter().filter(|(address, _)| target.touches_resource(address));
+    let instances = resources.flat_map(|(address, resource)| {
+        resource.instances.keys().map(|key| address.instance(key.clone()))
+    });
+    instances.filter(|address| target.contains(address)).collect()
+}
+
+fn not_in_state(state: &State, text: &str) -> Diagnostic {
+    let names: Vec<_> = state.resources.keys().map(ToString::to_string).collect();
+    let near = names
+        .iter()
+        .map(String::as_str)
+        .filter(|name| !text.starts_with(&format!("{name}[")) && *name != text);
+    Diagnostic::error(
+        "No such object in the state",
+        format!("Nothing in the state matches {text}."),
+    )
+    .suggest(text, near)
+    .hint("See what it holds with: terrane state list")
+}
+
+fn approved(context: &Context, args: &Args, question: &str) -> Result<bool, Diagnostic> {
+    if args.is_on(&AUTO_APPROVE) {
+        return Ok(true);
+    }
+    if !context.input {
+        let detail = "This needs approval, and questions are switched off.";
+        return Err(Diagnostic::error("Cannot ask for approval", detail)
+            .hint("To approve it, add -auto-approve."));
+    }
+    let approved =
+        context.terminal.confirm(question, "Only 'yes' will be accepted to continue.")?;
+    if !approved {
+        context.terminal.println("Cancelled. The state is unchanged.");
+    }
+    Ok(approved)
+}

@@ -1,0 +1,25 @@
+//! `terrane state pull`.
+
+use crate::args::{Args, Command};
+use crate::context::Context;
+use crate::flags;
+use crate::outcome::{Exit, Outcome};
+use crate::storage::StateHome;
+
+pub const COMMAND: Command = Command {
+    name: "state pull",
+    summary: "Print the state as JSON",
+    description: "The state is printed in format 4 and decrypted, with all its secrets. Nothing is printed if there is no state.",
+    operands: "",
+    operand_count: 0..=0,
+    flags: &[flags::VARIABLES],
+    run,
+};
+
+fn run(context: &Context, args: &Args) -> Outcome {
+    let loaded = StateHome::load(context, args)?.read()?;
+    if loaded.exists {
+        context.terminal.write(&loaded.state.to_json());
+    }
+    Ok(Exit::SUCCESS)
+}

@@ -1,0 +1,29 @@
+//! `terrane workspace list`.
+
+use crate::args::{Args, Command};
+use crate::context::Context;
+use crate::flags;
+use crate::outcome::{Exit, Outcome};
+
+pub const COMMAND: Command = Command {
+    name: "workspace list",
+    summary: "List the workspaces",
+    description: "The selected one has a star.",
+    operands: "",
+    operand_count: 0..=0,
+    flags: &[flags::VARIABLES],
+    run,
+};
+
+fn run(context: &Context, args: &Args) -> Outcome {
+    let (home, names) = super::load(context, args)?;
+    for name in names {
+        let mark = if name == home.workspace { '*' } else { ' ' };
+        context.terminal.println(format_args!("{mark} {name}"));
+    }
+    context.terminal.println("");
+    if context.workspace_override.is_some() {
+        context.terminal.notice("The selection comes from TF_WORKSPACE.");
+    }
+    Ok(Exit::SUCCESS)
+}

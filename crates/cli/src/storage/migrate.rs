@@ -1,0 +1,151 @@
+//! Copying states from one backend to another.
+
+use terrane_state::State;
+use terrane_syntax::Diagnostic;
+
+use super::init::progress;
+use super::{StateHome, same_file, workspace};
+use crate::context::Context;
+
+const OPERATION: &str = "init -migrate-state";
+
+pub struct Migration<'a> {
+    pub context: &'a Context,
+    pub from: &'a StateHome,
+    pub to: &'a StateHome,
+    pub source: Source,
+    pub ask: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Source {
+    /// The backend that was recorded. Its states are left there.
+    Backend,
+    /// The files of a project that had no backend. They become backups, so that nobody goes on
+    /// using them.
+    LocalFiles,
+}
+
+struct Transfer {
+    from: StateHome,
+    to: StateHome,
+    summary: String,
+}
+
+impl Migration<'_> {
+    pub fn run(&self) -> Result<(), Diagnostic> {
+        let mut names = self.from.backend.workspaces()?;
+        let mut left_behind = Vec::new();
+        if !self.to.backend.kind.has_workspaces {
+            (names, left_behind) = names.into_iter().partition(|name| *name == self.from.workspace);
+        }
+        let transfers: Vec<_> = names
+            .iter()
+            .filter_map(|name| self.transfer(name).transpose())
+            .collect::<Result<_, _>>()?;
+        if !transfers.is_empty() && self.approved(&transfers, &left_behind)? {
+            transfers.iter().try_for_each(|transfer| self.copy(transfer))?;
+        }
+        if !self.to.backend.kind.has_workspaces && self.from.workspace != workspace::DEFAULT {
+            workspace::select(self.context, workspace::DEFAULT)?;
+        }
+        Ok(())
+    }
+
+    /// `None` if the workspace has nothing to copy.
+    fn transfer(&self, name: &str) -> Result<Option<Transfer>, Diagnostic> {
+        let from = self.from.in_workspace(name);
+        let to = self.to.in_workspace(if self.to.backend.kind.has_workspaces {
+            name
+        } else {
+            workspace::DEFAULT
+        });
+        let (source, target) = (from.storage()?, to.storage()?);
+        let state = source.read()?.state;
+        let both_local = from.backend.as_local().and(to.backend.as_local()).is_some();
+        if state.is_empty() || both_local && same_file(&source.location(), &target.location()) {
+            return Ok(None);
+        }
+        let there = target.read()?.state;
+        if there.lineage == state.lineage && !there.difference(&state).changes_content() {
+            return Ok(None);
+        }
+        let mut summary =
+            format!("{} ({}) to {}", source.location(), describe(&state), target.location());
+        if !there.is_empty() {
+            summary += &format!(", REPLACING the state that is there ({})", describe(&there));
+        }
+        Ok(Some(Transfer { from, to, summary }))
+    }
+
+    fn approved(&self, transfers: &[Transfer], left_behind: &[String]) -> Result<bool, Diagnostic> {
+        let lines: Vec<_> =
+            transfers.iter().map(|transfer| format!("Copy {}.", transfer.summary)).collect();
+        let mut description = lines.join("\n");
+        if !left_behind.is_empty() {
+            let note = format!(
+                "The new backend has no workspaces, so these stay behind: {}.",
+                left_behind.join(", ")
+            );
+            description += &format!("\n{note}");
+            self.context
+                .terminal
+                .defer(Diagnostic::warning("Only the selected workspace can be copied", note));
+        }
+        if !self.ask {
+            return Ok(true);
+        }
+        if !self.context.input || !self.context.terminal.is_for_people() {
+            let detail =
+                format!("This needs approval, and questions are switched off:\n\n{description}");
+            return Err(Diagnostic::error("Cannot ask whether to copy the state", detail)
+                .hint("To approve it, run: terrane init -force-copy"));
+        }
+        description += "\nEnter \"yes\" to copy, or \"no\" to use the new backend as it is.";
+        let question = crate::terminal::Question {
+            title: "Do you want to copy existing state to the new backend?",
+            description: &description,
+            secret: false,
+        };
+        match self
+            .context
+            .terminal
+            .ask(&question)?
+            .map(|answer| answer.trim().to_lowercase())
+            .as_deref()
+        {
+            Some("yes") => Ok(true),
+            Some("no") => Ok(false),
+            _ => Err(Diagnostic::error(
+                "Migration cancelled",
+                "The answer was neither \"yes\" nor \"no\". Nothing was changed.",
+            )),
+        }
+    }
+
+    fn copy(&self, transfer: &Transfer) -> Result<(), Diagnostic> {
+        let source = transfer.from.begin(OPERATION)?;
+        let target = transfer.to.begin(OPERATION)?;
+        target.adopt(source.state());
+        target.commit()?;
+        progress(self.context, format!("Copied {}.", transfer.summary));
+        if let Some(local) =
+            transfer.from.backend.as_local().filter(|_| self.source == Source::LocalFiles)
+        {
+            let path = local.state_path(&transfer.from.workspace);
+            std::fs::rename(&path, path.with_added_extension("backup")).map_err(|error| {
+                let detail = format!(
+                    "The state was copied, but {} could not be renamed: {error}.",
+                    path.display()
+                );
+                Diagnostic::error("Failed to retire the local state", detail)
+                    .hint("Move it away, and run init again.")
+            })?;
+        }
+        Ok(())
+    }
+}
+
+fn describe(state: &State) -> String {
+    format!("serial {}, objects: {}", state.serial, state.objects().count())
+}

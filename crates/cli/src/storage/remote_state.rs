@@ -1,0 +1,55 @@
+//! Reading another project's outputs, for `terraform_remote_state`.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use terrane_backend::Kind;
+use terrane_provider::{RemoteState, RemoteStateReader};
+use terrane_syntax::Diagnostic;
+use terrane_value::Value;
+
+use super::{ConfiguredBackend, Encryptions, workspace};
+
+pub struct RemoteStates {
+    encryption: Arc<Encryptions>,
+    data_dir: PathBuf,
+}
+
+impl RemoteStates {
+    /// `Arc::default()` will do for `encryption` where states are only validated.
+    pub fn new(encryption: Arc<Encryptions>, data_dir: PathBuf) -> Self {
+        Self { encryption, data_dir }
+    }
+}
+
+fn arguments(kind: &Kind, config: &Value) -> Result<Value, Diagnostic> {
+    let schema = kind.schema();
+    if config.is_null() {
+        return Ok(schema.empty_value());
+    }
+    schema.coerce(&config.unmark_deep().0).map_err(|error| {
+        let detail = format!("The config does not fit the {:?} backend: {error}.", kind.name);
+        Diagnostic::error("Invalid backend configuration", detail)
+    })
+}
+
+impl RemoteStateReader for RemoteStates {
+    fn validate(&self, backend: &str, config: &Value) -> Result<(), Diagnostic> {
+        arguments(Kind::find(backend)?, config).map(drop)
+    }
+
+    fn outputs(
+        &self,
+        state: RemoteState<'_>,
+    ) -> Result<Option<BTreeMap<String, Value>>, Diagnostic> {
+        workspace::check_name(state.workspace)?;
+        let kind = Kind::find(state.backend)?;
+        let backend = ConfiguredBackend::new(kind, arguments(kind, state.config)?)?;
+        let encryption = self.encryption.for_remote_state(state.address);
+        let loaded = backend.storage(state.workspace, encryption, &self.data_dir)?.read()?;
+        let outputs =
+            loaded.state.outputs.iter().map(|(name, output)| (name.clone(), output.value.clone()));
+        Ok(loaded.exists.then(|| outputs.collect()))
+    }
+}
