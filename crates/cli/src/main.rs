@@ -8,6 +8,7 @@ mod commands;
 mod context;
 mod flags;
 mod installed;
+mod installing;
 mod logging;
 mod outcome;
 mod platform;

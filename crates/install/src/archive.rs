@@ -13,6 +13,7 @@ const MOST_ENTRIES: usize = 200_000;
 const ALWAYS_ALLOWED: u64 = 128 << 20;
 const LARGEST_RATIO: u64 = 100;
 const NEVER_ALLOWED: u64 = 16 << 30;
+const MOST_XZ_MEMORY_KIB: u32 = 256 << 10;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Format {
@@ -59,7 +60,9 @@ pub fn unpack(archive: &Path, format: Format, into: &Path) -> Result<Vec<String>
         Format::Tar => tree.add_tar(file),
         Format::TarGz => tree.add_tar(flate2::bufread::MultiGzDecoder::new(file)),
         Format::TarBz2 => tree.add_tar(bzip2::bufread::MultiBzDecoder::new(file)),
-        Format::TarXz => tree.add_tar(lzma_rust2::XzReader::new(file, true)),
+        Format::TarXz => {
+            tree.add_tar(lzma_rust2::XzReader::new_mem_limit(file, true, MOST_XZ_MEMORY_KIB))
+        }
     }?;
     tree.make_links()?;
     Ok(tree.folders)

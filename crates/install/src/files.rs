@@ -4,13 +4,19 @@ use std::fs::{self, File};
 use std::io::{ErrorKind, Write};
 use std::path::{Component, Path, PathBuf};
 
+use std::time::Duration;
+
 use tempfile::TempDir;
 use walkdir::WalkDir;
 
 use crate::error::{Context, Result};
 use crate::os;
 
-fn parent_of(path: &Path) -> &Path {
+const SCRATCH_PREFIX: &str = ".terrane-partial-";
+/// An older scratch folder was left by a process that was killed.
+const LONGEST_DOWNLOAD: Duration = Duration::from_secs(24 * 60 * 60);
+
+pub fn parent_of(path: &Path) -> &Path {
     path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
@@ -63,8 +69,9 @@ impl Staging {
 
     pub fn within(folder: &Path) -> Result<Self> {
         fs::create_dir_all(folder).on("create", folder)?;
+        sweep(folder);
         let scratch = tempfile::Builder::new()
-            .prefix(".partial-")
+            .prefix(SCRATCH_PREFIX)
             .tempdir_in(folder)
             .on("write in", folder)?;
         Ok(Self { scratch })
@@ -90,6 +97,15 @@ impl Staging {
             let _ = fs::rename(&retired, destination);
         }
         moved.on("create", destination)
+    }
+}
+
+fn sweep(folder: &Path) {
+    for name in names_in(folder).iter().filter(|name| name.starts_with(SCRATCH_PREFIX)) {
+        let modified = folder.join(name).symlink_metadata().and_then(|found| found.modified());
+        if modified.ok().and_then(|time| time.elapsed().ok()) > Some(LONGEST_DOWNLOAD) {
+            let _ = fs::remove_dir_all(folder.join(name));
+        }
     }
 }
 

@@ -5,6 +5,13 @@ mod fmt;
 mod metadata_functions;
 mod force_unlock;
 mod state;
+mod get;
+mod init;
+mod login;
+mod logout;
+mod providers;
+mod providers_lock;
+mod providers_mirror;
 mod version;
 mod workspace;
 
@@ -29,6 +36,13 @@ pub const ALL: &[&Command] = &[
     &state::rm::COMMAND,
     &state::taint::TAINT,
     &state::taint::UNTAINT,
+    &get::COMMAND,
+    &init::COMMAND,
+    &login::COMMAND,
+    &logout::COMMAND,
+    &providers::COMMAND,
+    &providers_lock::COMMAND,
+    &providers_mirror::COMMAND,
     &version::COMMAND,
     &workspace::delete::COMMAND,
     &workspace::list::COMMAND,

@@ -20,6 +20,8 @@ pub(super) struct Fetcher<'a> {
     pub network: &'a Network,
     pub signer: &'a dyn CloudSigner,
     pub progress: &'a dyn Progress,
+    /// Whether git and ssh may ask the user for a password.
+    pub may_prompt: bool,
 }
 
 impl Fetcher<'_> {
@@ -47,7 +49,7 @@ impl Fetcher<'_> {
         let mut url = Url::parse(&package.url).context(|| "its URL is invalid".into())?;
         let method = package.method.clone().unwrap_or_else(|| url.scheme().into());
         match method.as_str() {
-            "git" => return git::clone(url, &staging.content()).map(|()| None),
+            "git" => return git::clone(url, &staging.content(), self.may_prompt).map(|()| None),
             "http" | "https" | "file" | "s3" | "gcs" => {}
             "hg" => {
                 fail!("terrane does not support Mercurial (hg::) sources; use git or an archive")

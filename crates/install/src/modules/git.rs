@@ -12,13 +12,16 @@ use url::Url;
 use super::fetch::take_parameter;
 use crate::error::{Context, Error, Result, fail};
 
-pub fn clone(mut url: Url, into: &Path) -> Result<()> {
+pub fn clone(mut url: Url, into: &Path, may_prompt: bool) -> Result<()> {
     if !matches!(url.scheme(), "https" | "http" | "ssh" | "git" | "file" | "git+ssh" | "codecommit")
     {
         fail!(
             "git repositories are reached by https, http, ssh, git or file, not by {}",
             url.scheme()
         );
+    }
+    if !may_prompt && !matches!(url.scheme(), "https" | "http" | "file") {
+        fail!("ssh may need to ask for a passphrase");
     }
     let revision = take_parameter(&mut url, "ref").filter(|name| !name.is_empty());
     if revision.as_ref().is_some_and(|name| name.starts_with('-')) {
@@ -34,6 +37,7 @@ pub fn clone(mut url: Url, into: &Path) -> Result<()> {
         key: take_parameter(&mut url, "sshkey").map(|key| key_file(&key)).transpose()?,
         url,
         folder: into,
+        may_prompt,
     };
 
     let clone = |options: &[&str]| {
@@ -81,6 +85,7 @@ struct Git<'a> {
     url: Url,
     folder: &'a Path,
     key: Option<NamedTempFile>,
+    may_prompt: bool,
 }
 
 impl Git<'_> {
@@ -106,6 +111,9 @@ impl Git<'_> {
             ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR"]
         {
             command.env_remove(variable);
+        }
+        if !self.may_prompt {
+            command.env("GIT_TERMINAL_PROMPT", "0");
         }
         if let Some(key) = &self.key {
             let ssh = std::env::var("GIT_SSH_COMMAND").unwrap_or_else(|_| "ssh".into());

@@ -1,43 +1,33 @@
 //! Installs module calls one by one, as the configuration's loader meets them.
 
-use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use terrane_address::{Constraints, OPENTOFU_HOST};
+use terrane_address::OPENTOFU_HOST;
 use terrane_syntax::Diagnostic;
 
 use super::fetch::Fetcher;
 use super::manifest::Record;
-use super::registry::{self, Release};
+use super::packages::{Located, Locator, Packages};
 use super::source::join_subdirs;
-use super::{
-    CloudSigner, InstalledModule, Manifest, ModuleCall, ModuleSource, RegistryModule, RemotePackage,
-};
+use super::{CloudSigner, InstalledModule, Manifest, ModuleCall, ModuleSource};
 use crate::error::{Context, Error, Result, fail};
 use crate::files::{self, Staging};
-use crate::{Network, Progress};
+use crate::{Network, Progress, parallel};
 
 pub struct ModuleInstaller<'a> {
-    fetcher: Fetcher<'a>,
+    locator: Locator<'a>,
+    packages: Packages<'a>,
+    progress: &'a dyn Progress,
     data_dir: PathBuf,
     upgrade: bool,
     public_host: &'static str,
     before: Manifest,
-    session: RefCell<Session>,
-}
-
-/// What this run has learnt, so that it asks for nothing twice.
-#[derive(Default)]
-struct Session {
-    manifest: Manifest,
-    releases: BTreeMap<RegistryModule, Result<Vec<Release>>>,
-    locations: BTreeMap<(RegistryModule, String), Result<(RemotePackage, String)>>,
-    /// Each package's first copy, and the folder within it that its address led to.
-    fetched: BTreeMap<RemotePackage, Result<(PathBuf, String)>>,
-    /// The folder of the package that each call lies in, by key.
-    packages: BTreeMap<String, PathBuf>,
+    /// The calls met so far.
+    after: Manifest,
+    /// The folder of each call that has a package of its own, by key.
+    package_dirs: BTreeMap<String, PathBuf>,
 }
 
 impl<'a> ModuleInstaller<'a> {
@@ -48,12 +38,15 @@ impl<'a> ModuleInstaller<'a> {
         progress: &'a dyn Progress,
     ) -> Self {
         Self {
-            fetcher: Fetcher { network, signer, progress },
+            locator: Locator::new(network),
+            packages: Packages::new(Fetcher { network, signer, progress, may_prompt: true }),
+            progress,
             data_dir: data_dir.into(),
             upgrade: false,
             public_host: OPENTOFU_HOST,
             before: Manifest::read(data_dir),
-            session: RefCell::default(),
+            after: Manifest::default(),
+            package_dirs: BTreeMap::new(),
         }
     }
 
@@ -67,20 +60,32 @@ impl<'a> ModuleInstaller<'a> {
         Self { public_host, ..self }
     }
 
+    /// Fetches side by side what these calls will need. Errors wait for `install`.
+    pub fn prefetch(&mut self, calls: &[ModuleCall]) {
+        let missing = calls.iter().filter(|call| self.kept(call).is_none());
+        let sources = missing.filter_map(|call| Some((self.source_of(call).ok()?, call.version)));
+        let (sources, locator) =
+            (Vec::from_iter(sources.filter(|(source, _)| !source.is_local())), &self.locator);
+        let located =
+            parallel::map(&sources, |(source, constraints)| locator.locate(source, *constraints));
+        let folder = self.package_dir("");
+        self.packages.prefetch(
+            located.into_iter().flatten().map(|located| located.package).collect(),
+            &folder,
+        );
+    }
+
     /// A parent must be installed before its children.
-    pub fn install(&self, call: &ModuleCall) -> Result<InstalledModule, Diagnostic> {
-        let source = call.parsed_source()?.with_public_host(self.public_host, false);
-        let session = &mut *self.session.borrow_mut();
-        let is_local = matches!(source, ModuleSource::Local(_));
-        if !is_local {
-            session.packages.insert(call.key.into(), self.package_dir(call.key));
+    pub fn install(&mut self, call: &ModuleCall) -> Result<InstalledModule, Diagnostic> {
+        let source = self.source_of(call)?;
+        if !source.is_local() {
+            self.package_dirs.insert(call.key.into(), self.package_dir(call.key));
+            if let Some((record, module)) = self.kept(call) {
+                self.after.records.insert(call.key.into(), record);
+                return Ok(module);
+            }
         }
-        let kept = self.before.records.get(call.key).filter(|_| !is_local && !self.upgrade);
-        if let Some((record, module)) = kept.zip(self.before.locate(call).ok()) {
-            session.manifest.records.insert(call.key.into(), record.clone());
-            return Ok(module);
-        }
-        let module = self.install_anew(session, call, &source).map_err(|error| {
+        let module = self.install_anew(call, &source).map_err(|error| {
             let detail = format!("Installing it from {} failed: {error}.", source.shown());
             Diagnostic::error(format!("Cannot install module {:?}", call.key), detail)
         })?;
@@ -91,24 +96,21 @@ impl<'a> ModuleInstaller<'a> {
             version,
             dir: module.dir.clone(),
         };
-        if !is_local || self.before.records.get(call.key) != Some(&record) {
-            let place = if is_local {
-                format!("in {}", module.dir.display())
-            } else {
-                format!("from {}", source.shown())
-            };
-            self.fetcher
-                .progress
-                .step(format!("{} {place} {}", call.key, record.version).trim_end());
+        if !source.is_local() {
+            self.progress.step(
+                format!("{} from {} {}", call.key, source.shown(), record.version).trim_end(),
+            );
+        } else if self.before.records.get(call.key) != Some(&record) {
+            self.progress.step(&format!("{} in {}", call.key, module.dir.display()));
         }
-        session.manifest.records.insert(call.key.into(), record);
+        self.after.records.insert(call.key.into(), record);
         Ok(module)
     }
 
     /// Writes `modules.json`. After a complete walk it lists only the calls that were met, and
     /// the packages of the others are removed.
-    pub fn finish(self, is_complete: bool) -> Result<()> {
-        let mut manifest = self.session.take().manifest;
+    pub fn finish(mut self, is_complete: bool) -> Result<()> {
+        let mut manifest = std::mem::take(&mut self.after);
         for (key, record) in self.before.records.iter().filter(|(key, _)| !key.is_empty()) {
             let package = self.package_dir(key);
             if manifest.records.contains_key(key) {
@@ -139,7 +141,7 @@ impl<'a> ModuleInstaller<'a> {
     }
 
     /// Copies the files of a module into `target`, as the start of a new project.
-    pub fn copy_into(&self, source: &str, target: &Path) -> Result<(), Diagnostic> {
+    pub fn copy_into(mut self, source: &str, target: &Path) -> Result<(), Diagnostic> {
         let failed = |error: Error| {
             Diagnostic::error("Cannot copy the module", format!("-from-module failed: {error}."))
         };
@@ -150,9 +152,8 @@ impl<'a> ModuleInstaller<'a> {
             Ok(ModuleSource::Local(path)) => Ok(path.into()),
             Err(_) if is_path => Ok(source.into()),
             parsed => parsed.and_then(|parsed| {
-                let session = &mut *self.session.borrow_mut();
-                self.replace(session, &parsed, None, &staging.content(), || Ok(()))
-                    .map(|module| module.dir)
+                let located = self.locator.locate(&parsed, None)?;
+                self.put(located, &staging.content(), |_| Ok(())).map(|module| module.dir)
             }),
         };
         from.and_then(|from| copy_project(&from, target)).map_err(failed)
@@ -162,22 +163,29 @@ impl<'a> ModuleInstaller<'a> {
         files::clean(&self.data_dir.join("modules").join(key))
     }
 
+    fn source_of(&self, call: &ModuleCall) -> Result<ModuleSource, Diagnostic> {
+        Ok(call.parsed_source()?.with_public_host(self.public_host, false))
+    }
+
+    /// What an earlier run installed, if it will still do.
+    fn kept(&self, call: &ModuleCall) -> Option<(Record, InstalledModule)> {
+        let record = self.before.records.get(call.key).filter(|_| !self.upgrade)?;
+        Some((record.clone(), self.before.locate(call).ok()?))
+    }
+
     fn install_anew(
-        &self,
-        session: &mut Session,
+        &mut self,
         call: &ModuleCall,
         source: &ModuleSource,
     ) -> Result<InstalledModule> {
         let ModuleSource::Local(path) = source else {
             // Were this run cut short, the old record would describe the new files.
-            let forget = || {
-                let mut on_disk = Manifest::read(&self.data_dir);
-                on_disk.records.remove(call.key).map_or(Ok(()), |_| on_disk.write(&self.data_dir))
+            let forget = |data_dir: &Path| {
+                let mut on_disk = Manifest::read(data_dir);
+                on_disk.records.remove(call.key).map_or(Ok(()), |_| on_disk.write(data_dir))
             };
-            return self.replace(
-                session,
-                source,
-                call.version,
+            return self.put(
+                self.locator.locate(source, call.version)?,
                 &self.package_dir(call.key),
                 forget,
             );
@@ -185,7 +193,7 @@ impl<'a> ModuleInstaller<'a> {
         let module = call.local(path);
         let mut callers = call.key.rmatch_indices('.').map(|(dot, _)| &call.key[..dot]);
         if callers
-            .find_map(|caller| session.packages.get(caller))
+            .find_map(|caller| self.package_dirs.get(caller))
             .is_some_and(|package| !module.dir.starts_with(package))
         {
             fail!("the path leads out of the package that its caller was downloaded in");
@@ -194,70 +202,23 @@ impl<'a> ModuleInstaller<'a> {
     }
 
     /// Puts a package at `destination` once it has arrived whole and holds the module.
-    fn replace(
-        &self,
-        session: &mut Session,
-        source: &ModuleSource,
-        constraints: Option<&Constraints>,
+    fn put(
+        &mut self,
+        located: Located,
         destination: &Path,
-        before_replacing: impl FnOnce() -> Result<()>,
+        before_replacing: impl FnOnce(&Path) -> Result<()>,
     ) -> Result<InstalledModule> {
-        let (package, subdir, release) = match source {
-            ModuleSource::Local(_) => fail!("a local module is not downloaded"),
-            ModuleSource::Remote { package, subdir } => (package.clone(), subdir.clone(), None),
-            ModuleSource::Registry { module, subdir } => {
-                let release = self.choose(session, module, constraints)?;
-                let location = session.locations.entry((module.clone(), release.spelling.clone()));
-                let (package, outer) = location
-                    .or_insert_with(|| registry::locate(self.fetcher.network, module, &release))
-                    .clone()?;
-                (package, join_subdirs(&outer, subdir)?, Some(release))
-            }
-        };
-        let staging = Staging::beside(destination)?;
-        let forwarded = match session.fetched.get(&package).cloned().transpose()? {
-            Some((first, forwarded)) if !first.is_symlink() => {
-                files::copy_tree(&first, &staging.content(), |_| true, files::copy_file)
-                    .map(|()| forwarded)?
-            }
-            _ => self.fetcher.fetch(&package, &staging).inspect_err(|error| {
-                session.fetched.insert(package.clone(), Err(error.clone()));
-            })?,
-        };
-        let subdir = find_subdir(&staging.content(), &join_subdirs(&forwarded, &subdir)?)?;
-        before_replacing()?;
-        staging.publish(destination)?;
-        session.fetched.insert(package, Ok((destination.into(), forwarded)));
+        let staged = self.packages.stage(&located.package, files::parent_of(destination))?;
+        let subdir = find_subdir(
+            &staged.staging.content(),
+            &join_subdirs(&staged.subdir, &located.subdir)?,
+        )?;
+        before_replacing(&self.data_dir)?;
+        self.packages.publish(located.package, staged, destination)?;
         Ok(InstalledModule {
             dir: files::clean(&destination.join(subdir)),
-            version: release.map(|release| release.version),
+            version: located.version,
         })
-    }
-
-    fn choose(
-        &self,
-        session: &mut Session,
-        module: &RegistryModule,
-        constraints: Option<&Constraints>,
-    ) -> Result<Release> {
-        let releases = session
-            .releases
-            .entry(module.clone())
-            .or_insert_with(|| registry::releases(self.fetcher.network, module));
-        let releases = releases.as_ref().map_err(Clone::clone)?;
-        let versions = || releases.iter().map(|release| &release.version);
-        let constraints = constraints.cloned().unwrap_or_default();
-        let chosen = constraints.newest(versions());
-        match (releases.iter().find(|release| Some(&release.version) == chosen), versions().max()) {
-            (Some(release), _) => Ok(release.clone()),
-            (None, None) => fail!("the registry lists no version of it"),
-            (None, Some(newest)) if constraints.is_empty() => {
-                fail!("it has only pre-releases; name one, as in version = \"{newest}\"")
-            }
-            (None, Some(newest)) => {
-                fail!("no version satisfies {constraints}; the newest is {newest}")
-            }
-        }
     }
 }
 

@@ -98,19 +98,16 @@ impl Manifest {
         files::write_atomically(&path, &serde_json::to_vec(&document).on("write", &path)?, 0o644)
     }
 
-    /// Finds a call's code without fetching anything. A local module needs no record.
+    /// Finds a call's code without fetching anything.
     pub fn locate(&self, call: &ModuleCall) -> Result<InstalledModule, Diagnostic> {
         let source = call.parsed_source()?;
-        if let ModuleSource::Local(path) = &source {
-            return Ok(call.local(path));
-        }
         let stale = |summary: &str, detail: String| {
             Err(Diagnostic::error(summary, detail).hint("Run `terrane init`."))
         };
         let Some(record) = self.records.get(call.key).filter(|record| record.dir.is_dir()) else {
             return stale(
                 "Module not installed",
-                format!("Module {:?} has not been fetched from {}.", call.key, source.shown()),
+                format!("Module {:?} has not been installed from {}.", call.key, source.shown()),
             );
         };
         if !ModuleSource::parse(&record.source).is_ok_and(|recorded| recorded.same_as(&source)) {
@@ -118,6 +115,9 @@ impl Manifest {
                 "Module source has changed",
                 format!("Module {:?} was installed from another source.", call.key),
             );
+        }
+        if let ModuleSource::Local(path) = &source {
+            return Ok(call.local(path));
         }
         let version = record.version.parse().ok();
         if let Some(constraints) =

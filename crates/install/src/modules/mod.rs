@@ -5,6 +5,7 @@ mod fetch;
 mod git;
 mod installer;
 mod manifest;
+mod packages;
 mod registry;
 mod source;
 mod web;

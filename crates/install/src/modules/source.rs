@@ -61,6 +61,10 @@ impl ModuleSource {
         }
     }
 
+    pub fn is_local(&self) -> bool {
+        matches!(self, Self::Local(_))
+    }
+
     /// Whether both name the same code, the two public registries counting as one.
     pub fn same_as(&self, other: &Self) -> bool {
         self.clone().with_public_host(OPENTOFU_HOST, true)

@@ -3,8 +3,7 @@
 pub(crate) mod http;
 mod tls;
 
-use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::Arc;
 
 use reqwest::StatusCode;
 use serde_json::{Map, Value};
@@ -12,6 +11,7 @@ use url::Url;
 
 use self::http::{Document, Http, Request};
 use crate::error::{Context, Error, Result, fail};
+use crate::parallel::OnceMap;
 use crate::settings::{Host, Settings};
 
 /// What a host offers, by service name.
@@ -34,13 +34,11 @@ impl Endpoint {
     }
 }
 
-type Discovery = Arc<OnceLock<Result<Arc<Services>>>>;
-
 /// The CLI configuration, with the connections made under it. Nothing is contacted until needed.
 pub struct Network {
     pub(crate) settings: Arc<Settings>,
     pub(crate) http: Http,
-    discovered: Mutex<BTreeMap<Host, Discovery>>,
+    discovered: OnceMap<Host, Result<Arc<Services>>>,
 }
 
 impl Network {
@@ -48,19 +46,16 @@ impl Network {
         Self {
             http: Http::new(settings.environment.clone()),
             settings,
-            discovered: Mutex::default(),
+            discovered: OnceMap::default(),
         }
     }
 
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
     pub(crate) fn services(&self, host: &Host) -> Result<Arc<Services>> {
-        let discovery = self
-            .discovered
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .entry(host.clone())
-            .or_default()
-            .clone();
-        discovery.get_or_init(|| self.discover(host).map(Arc::new)).clone()
+        self.discovered.get(host.clone(), || self.discover(host).map(Arc::new))
     }
 
     fn discover(&self, host: &Host) -> Result<Services> {

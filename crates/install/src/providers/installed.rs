@@ -6,6 +6,7 @@ use terrane_address::{ProviderSource, Version};
 use terrane_syntax::Diagnostic;
 
 use super::requirement::listed;
+use super::store::Store;
 use super::{LOCK_FILE, LockEntry, LockFile, Requirement};
 use crate::error::{Error, Result};
 use crate::{Hash, HashCache, Platform, files};
@@ -50,15 +51,19 @@ pub fn executable_in(package: &Path, source: &ProviderSource) -> Result<PathBuf>
 }
 
 /// The `providers` folder of a project's data folder.
-#[derive(Debug, Clone)]
 pub struct InstalledProviders {
+    pub(super) store: Store,
     pub(crate) root: PathBuf,
     pub(crate) hashes: HashCache,
 }
 
 impl InstalledProviders {
     pub fn new(data_dir: &Path, cache_dir: Option<&Path>) -> Self {
-        Self { root: data_dir.join("providers"), hashes: HashCache::new(cache_dir) }
+        Self {
+            root: data_dir.join("providers"),
+            hashes: HashCache::new(cache_dir),
+            store: Store::new(cache_dir),
+        }
     }
 
     /// The locked version's package, if it is installed and has a locked hash. Once the hash cache
@@ -114,7 +119,12 @@ impl InstalledProviders {
             return Ok(None);
         }
         let hash = self.hashes.hash_folder(&folder)?;
-        if !entry.hashes.is_empty() && !entry.hashes.contains(&hash) {
+        // A lock file made on another platform has only the zip file's hash for this one.
+        let came_from = |zh| self.store.has_unpacked(zh, &hash);
+        if !entry.hashes.is_empty()
+            && !entry.hashes.contains(&hash)
+            && !entry.hashes.iter().any(came_from)
+        {
             return Err(Error::new(format!(
                 "{} has the hash {hash}, which {LOCK_FILE} does not list",
                 folder.display()

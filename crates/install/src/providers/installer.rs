@@ -9,7 +9,7 @@ use terrane_syntax::{Diagnostic, Diagnostics};
 use super::installed::{executable_in, not_built_in, outgrown, package_dir};
 use super::obtain::{Wanted, not_found};
 use super::requirement::listed;
-use super::store::{Store, Unpacked};
+use super::store::Unpacked;
 use super::{
     InstalledProviders, LockEntry, LockFile, Package, Provenance, Requirement, Requirements,
     Sources,
@@ -23,7 +23,7 @@ pub struct Installer<'a> {
     pub(super) sources: Sources,
     pub(super) progress: &'a dyn Progress,
     pub(super) installed: InstalledProviders,
-    pub(super) store: Store,
+
     data_dir: PathBuf,
 }
 
@@ -44,14 +44,7 @@ impl<'a> Installer<'a> {
     ) -> Self {
         let cache_dir = network.settings.environment.cache_dir();
         let installed = InstalledProviders::new(data_dir, cache_dir.as_deref());
-        Self {
-            network,
-            sources,
-            progress,
-            installed,
-            store: Store::new(cache_dir.as_deref()),
-            data_dir: data_dir.into(),
-        }
+        Self { network, sources, progress, installed, data_dir: data_dir.into() }
     }
 
     /// Installs every provider at its locked version, or with `upgrade` at the newest allowed.
@@ -229,7 +222,10 @@ impl<'a> Installer<'a> {
     }
 
     fn install_one(&self, mut wanted: Wanted) -> Result<Vec<LockEntry>, Diagnostic> {
-        if self.already_installed(&wanted).is_some() {
+        if let Some(package) = self.already_installed(&wanted) {
+            for entry in wanted.entries.iter_mut().filter(|entry| entry.source == package.source) {
+                entry.hashes.insert(package.hash.clone());
+            }
             self.progress.step(&format!("Using {}, already installed", wanted.name()));
             return Ok(wanted.entries);
         }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::path::Path;
 
-use terrane_address::{Constraints, OPENTOFU_HOST, ProviderSource, Version};
+use terrane_address::{Constraints, OPENTOFU_HOST, ProviderSource, TERRAFORM_HOST, Version};
 use terrane_syntax::{Block, BodySchema, Diagnostic, Diagnostics, Expr, Span};
 
 use super::Requirement;
@@ -91,6 +91,16 @@ impl LockFile {
             let is_in_state = requirement.state_source.as_ref() == Some(&entry.source);
             (constraints.allows(&entry.version), is_in_state, &*entry.source.host == OPENTOFU_HOST)
         })
+    }
+
+    /// The public registry that the project uses, if it has locked any public provider. That is
+    /// Terraform's only if each of them has an entry there.
+    pub fn public_host(&self) -> Option<&'static str> {
+        let mut public = self.entries.keys().filter(|source| source.is_public()).peekable();
+        public.peek()?;
+        let is_terraforms =
+            public.all(|source| self.entries.contains_key(&source.with_host(TERRAFORM_HOST)));
+        Some(if is_terraforms { TERRAFORM_HOST } else { OPENTOFU_HOST })
     }
 
     /// Replaces whatever is locked for this provider, under either public host.

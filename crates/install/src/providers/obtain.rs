@@ -42,7 +42,9 @@ impl Wanted<'_> {
 
     /// The address under which to record a package that was found under `address`.
     pub fn place_for(&self, address: &ProviderSource) -> ProviderSource {
-        let has_a_host = !self.entries.is_empty() || self.requirement.state_source.is_some();
+        let has_a_host = !self.entries.is_empty()
+            || self.requirement.state_source.is_some()
+            || &*self.home.host == TERRAFORM_HOST;
         if has_a_host && !is_built_twice(address) { self.home.clone() } else { address.clone() }
     }
 
@@ -75,7 +77,7 @@ impl Installer<'_> {
         let mut mismatch = None;
         for source in &sources {
             if source.is_remote()
-                && let Some(package) = self.store.find(wanted.locked_hashes())
+                && let Some(package) = self.installed.store.find(wanted.locked_hashes())
             {
                 let home = wanted.home.clone();
                 self.admit(wanted, &home, &package, &Backing::default())?;
@@ -130,7 +132,13 @@ impl Installer<'_> {
                 let zh = hashes.hash_zip(&zip)?;
                 let known = [zh.clone()].into();
                 (
-                    self.store.add(source, &name, &known, |_| Ok((zip, zh)), |_| Ok(()))?,
+                    self.installed.store.add(
+                        source,
+                        &name,
+                        &known,
+                        |_| Ok((zip, zh)),
+                        |_| Ok(()),
+                    )?,
                     Backing::default(),
                 )
             }
@@ -140,7 +148,7 @@ impl Installer<'_> {
                 };
                 let approve = |package: &Unpacked| check_expected(&download, &package.hashes);
                 (
-                    self.store.add(source, &name, &download.expected, fetch, approve)?,
+                    self.installed.store.add(source, &name, &download.expected, fetch, approve)?,
                     download.backing,
                 )
             }

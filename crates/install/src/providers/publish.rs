@@ -83,8 +83,11 @@ impl Installer<'_> {
                 Some(hashes) => hashes,
                 None => {
                     let scratch = Staging::within(&home)?;
-                    let package =
-                        self.store.unpack(&zip, &scratch.content(), source).on("read", &zip)?;
+                    let package = self
+                        .installed
+                        .store
+                        .unpack(&zip, &scratch.content(), source)
+                        .on("read", &zip)?;
                     package.hashes.iter().map(ToString::to_string).chain([zh]).collect()
                 }
             };

@@ -33,6 +33,17 @@ impl Sources {
         Self { are_implied: true, ..Self::only(locations.chain([Location::Direct])) }
     }
 
+    /// Each provider's own registry, whatever mirrors there are. The configured `direct` methods
+    /// are kept, since they say which public registry may be asked.
+    pub fn origins(settings: &Settings) -> Self {
+        let direct =
+            settings.methods.iter().flatten().filter(|method| method.location == Location::Direct);
+        Self {
+            methods: direct.cloned().chain([Location::Direct.into()]).collect(),
+            are_implied: false,
+        }
+    }
+
     pub fn only(locations: impl IntoIterator<Item = Location>) -> Self {
         Self { methods: locations.into_iter().map(Method::from).collect(), are_implied: false }
     }
@@ -61,7 +72,10 @@ impl Sources {
             addresses.retain(|address| method.covers(address));
             Source { network, method, addresses }
         };
-        self.methods.iter().map(source).filter(|source| !source.addresses.is_empty()).collect()
+        let mut sources: Vec<_> =
+            self.methods.iter().map(source).filter(|source| !source.addresses.is_empty()).collect();
+        sources.dedup_by(|later, earlier| later.method.location == earlier.method.location);
+        sources
     }
 }
 

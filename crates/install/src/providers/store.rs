@@ -5,7 +5,6 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
-use std::time::Duration;
 
 use tempfile::TempDir;
 use terrane_address::ProviderSource;
@@ -16,9 +15,6 @@ use crate::error::{Context, Result};
 use crate::files::{self, Staging};
 use crate::hash::sha256_hex;
 use crate::{Hash, HashCache, os};
-
-/// Older scratch folders were left by a process that was killed.
-const LONGEST_DOWNLOAD: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// A package's files on disk.
 #[derive(Debug, Clone)]
@@ -62,6 +58,14 @@ impl Store {
         Ok(private.as_ref().map(TempDir::path).or(self.shared.as_deref()).unwrap_or(Path::new(".")))
     }
 
+    /// Whether a zip file with this hash was seen to hold the package `h1`.
+    pub fn has_unpacked(&self, zh: &Hash, h1: &Hash) -> bool {
+        self.shared
+            .as_deref()
+            .and_then(|root| read_receipt(root, zh))
+            .is_some_and(|(held, _)| held == *h1)
+    }
+
     /// The stored package that has one of these hashes.
     pub fn find<'a>(&self, wanted: impl IntoIterator<Item = &'a Hash>) -> Option<Unpacked> {
         wanted.into_iter().find_map(|hash| self.find_in(self.shared.as_deref()?, hash))
@@ -70,7 +74,7 @@ impl Store {
     fn find_in(&self, root: &Path, hash: &Hash) -> Option<Unpacked> {
         let (h1, mut hashes) = match hash.is_h1() {
             true => (hash.clone(), BTreeSet::new()),
-            false => serde_json::from_slice(&fs::read(receipt(root, hash)).ok()?).ok()?,
+            false => read_receipt(root, hash)?,
         };
         let folder = root.join(h1.file_name());
         hashes.insert(h1.clone());
@@ -102,7 +106,7 @@ impl Store {
         if let Some(found) = known.iter().find_map(|hash| self.find_in(root, hash)) {
             return Ok(found);
         }
-        sweep(&workshop);
+
         let staging = Staging::within(&workshop)?;
         let (zip, zh) = fetch(staging.scratch_file("package.zip"))?;
         let mut package = self.unpack(&zip, &staging.content(), source)?;
@@ -139,15 +143,6 @@ fn receipt(root: &Path, zh: &Hash) -> PathBuf {
     root.join("zips").join(zh.file_name())
 }
 
-fn sweep(workshop: &Path) {
-    for leftover in files::names_in(workshop).into_iter().map(|name| workshop.join(name)) {
-        let age = leftover
-            .metadata()
-            .and_then(|found| found.modified())
-            .ok()
-            .and_then(|time| time.elapsed().ok());
-        if age > Some(LONGEST_DOWNLOAD) {
-            let _ = fs::remove_dir_all(leftover);
-        }
-    }
+fn read_receipt(root: &Path, zh: &Hash) -> Option<(Hash, BTreeSet<Hash>)> {
+    serde_json::from_slice(&fs::read(receipt(root, zh)).ok()?).ok()
 }

@@ -5,13 +5,13 @@ use std::fmt;
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
-use std::sync::{Mutex, PoisonError};
 
 use serde_json::{Map, Value, json};
 use url::Url;
 
 use super::Environment;
 use crate::error::{Context, Error, Result, fail};
+use crate::parallel::OnceMap;
 use crate::{Platform, files};
 
 /// A service's host name and port, in the one spelling by which hosts are compared.
@@ -69,7 +69,7 @@ pub struct Credentials {
     /// Each token with the file that holds it.
     pub(super) written: BTreeMap<Host, (Token, PathBuf)>,
     pub(super) helper: Option<Helper>,
-    pub(super) helped: Mutex<BTreeMap<Host, Option<Token>>>,
+    pub(super) helped: OnceMap<Host, Result<Option<Token>>>,
 }
 
 impl Credentials {
@@ -81,17 +81,13 @@ impl Credentials {
             return Ok(Some(token.clone()));
         }
         let Some(helper) = &self.helper else { return Ok(None) };
-        let mut helped = self.helped.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(known) = helped.get(host) {
-            return Ok(known.clone());
-        }
-        let Ok(answer) = serde_json::from_slice::<Value>(&self.run(helper, "get", host, "")?)
-        else {
-            fail!("the credentials helper {:?} did not answer in JSON", helper.name);
-        };
-        let token = answer.get("token").and_then(Value::as_str).map(Token::new);
-        helped.insert(host.clone(), token.clone());
-        Ok(token)
+        self.helped.get(host.clone(), || {
+            let Ok(answer) = serde_json::from_slice::<Value>(&self.run(helper, "get", host, "")?)
+            else {
+                fail!("the credentials helper {:?} did not answer in JSON", helper.name);
+            };
+            Ok(answer.get("token").and_then(Value::as_str).map(Token::new))
+        })
     }
 
     fn token_in_environment(&self, host: &Host) -> Option<Token> {

@@ -1,0 +1,34 @@
+//! `terrane logout`.
+
+use terrane_syntax::Diagnostic;
+
+use crate::args::{Args, Command};
+use crate::context::Context;
+use crate::installed;
+use crate::outcome::{Exit, Outcome};
+
+pub const COMMAND: Command = Command {
+    name: "logout",
+    summary: "Delete the token that login saved",
+    description: "The token stays valid until it is revoked on the host.",
+    operands: "HOST",
+    operand_count: 1..=1,
+    flags: &[],
+    run,
+};
+
+fn run(context: &Context, args: &Args) -> Outcome {
+    let host = super::login::host(args)?;
+    match installed::settings(context)?.credentials.forget(&host) {
+        Ok(true) => context.terminal.success(format_args!("Deleted the token for {host}.")),
+        Ok(false) => context.terminal.println(format_args!("There is no saved token for {host}.")),
+        Err(error) => {
+            return Err(Diagnostic::error(
+                format!("Cannot log out of {host}"),
+                format!("The token was kept: {error}."),
+            )
+            .into());
+        }
+    }
+    Ok(Exit::SUCCESS)
+}

@@ -1,0 +1,110 @@
+//! `terrane providers`.
+
+use std::collections::BTreeMap;
+use std::fmt::Write as _;
+use std::path::Path;
+
+use terrane_address::{Constraints, ProviderSource};
+use terrane_config::{Config, ProviderRequirement, TestFile};
+use terrane_install::Requirements;
+use terrane_syntax::Diagnostic;
+
+use crate::args::{Args, Command};
+use crate::context::Context;
+use crate::installing::Project;
+use crate::outcome::{Exit, Outcome};
+use crate::{flags, installed};
+
+pub const COMMAND: Command = Command {
+    name: "providers",
+    summary: "Show which module needs which provider",
+    description: "Prints the tree of modules with each one's version constraints, and the providers that the state needs.",
+    operands: "[DIR]",
+    operand_count: 0..=1,
+    flags: &[&[flags::TEST_DIRECTORY], flags::VARIABLES],
+    run,
+};
+
+fn run(context: &Context, args: &Args) -> Outcome {
+    let dir = Path::new(args.operand(0).unwrap_or("."));
+    let (project, state) = Project::installed_with_state(context, args, dir)?;
+    if project.config.module.files.is_empty() {
+        let detail = format!("{} holds no configuration files.", dir.display());
+        return Err(Diagnostic::error("No configuration", detail).into());
+    }
+    let requirements = project.requirements(Some(&state), &installed::lock_file()?);
+    let trees = Trees { requirements: &requirements };
+    let mut text = "\nProviders required by configuration:\n.\n".to_owned();
+    draw(&trees.module(&project.config, &project.tests), "", &mut text);
+    let stored = state.providers();
+    if !stored.is_empty() {
+        text += "\nProviders required by state:\n";
+        text.extend(stored.iter().map(|source| format!("\n    provider[{source}]\n")));
+    }
+    context.terminal.println(text);
+    Ok(Exit::SUCCESS)
+}
+
+struct Branch {
+    label: String,
+    children: Vec<Branch>,
+}
+
+struct Trees<'a> {
+    requirements: &'a Requirements,
+}
+
+impl Trees<'_> {
+    fn module(&self, config: &Config, tests: &[TestFile]) -> Vec<Branch> {
+        let mut branches = self.providers(config.own_provider_requirements());
+        branches.extend(tests.iter().map(|file| self.test(file)));
+        branches.extend(config.children.iter().map(|(name, child)| Branch {
+            label: format!("module.{name}"),
+            children: self.module(child, &[]),
+        }));
+        branches
+    }
+
+    fn test(&self, file: &TestFile) -> Branch {
+        let mut children =
+            self.providers(TestFile { runs: Vec::new(), ..file.clone() }.provider_requirements());
+        children.extend(file.runs.iter().filter_map(|run| {
+            let config = run.module.as_ref()?.config.as_ref()?;
+            Some(Branch { label: format!("run.{}", run.name), children: self.module(config, &[]) })
+        }));
+        Branch {
+            label: format!("test.{}", file.name.trim_end_matches(".tftest.hcl").replace('/', ".")),
+            children,
+        }
+    }
+
+    fn providers(&self, needs: Vec<ProviderRequirement>) -> Vec<Branch> {
+        let mut merged = BTreeMap::<&ProviderSource, Constraints>::new();
+        for need in &needs {
+            let as_used = self
+                .requirements
+                .get(&need.source)
+                .map_or(&need.source, |requirement| &requirement.source);
+            merged.entry(as_used).or_default().extend(&need.constraints);
+        }
+        let label = |(source, constraints)| {
+            format!("provider[{source}] {constraints}").trim_end().to_owned()
+        };
+        merged
+            .into_iter()
+            .map(|entry| Branch { label: label(entry), children: Vec::new() })
+            .collect()
+    }
+}
+
+fn draw(branches: &[Branch], margin: &str, text: &mut String) {
+    for (index, branch) in branches.iter().enumerate() {
+        let (fork, stem) = if index + 1 == branches.len() {
+            ("└── ", "    ")
+        } else {
+            ("├── ", "│   ")
+        };
+        let _ = writeln!(text, "{margin}{fork}{}", branch.label);
+        draw(&branch.children, &format!("{margin}{stem}"), text);
+    }
+}
