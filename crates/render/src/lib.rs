@@ -1,1 +1,18 @@
+//! Plans, states, diagnostics and events as text and as JSON.
+//!
+//! It knows nothing of how they were made, nor of where the text goes: every function returns it.
 
+mod change;
+mod diagnostic;
+mod diff;
+pub mod json;
+mod plan;
+mod progress;
+mod state;
+mod style;
+
+pub use diagnostic::{compact_warnings, diagnostics};
+pub use plan::plan;
+pub use progress::{apply_summary, event, still_running};
+pub use state::{outputs, state, state_object};
+pub use style::Style;

@@ -1,0 +1,162 @@
+//! Decides which old element goes with which new one.
+
+use std::collections::{HashMap, VecDeque};
+use std::hash::Hash;
+
+use super::datum::Datum;
+
+/// A position in the old sequence, in the new one, or in both.
+pub(super) type Match = (Option<usize>, Option<usize>);
+
+/// The largest table for the exact search. Longer sequences get a quicker, rougher one.
+const MAX_TABLE_CELLS: usize = 4_000_000;
+
+/// For sets: the old elements in order, each with its equal if it has one, then the new ones.
+pub(super) fn match_in_any_order(before: &[Datum], after: &[Datum]) -> Vec<Match> {
+    let mut unmatched = positions(after.iter().map(|datum| (datum, datum.secret)));
+    let mut partner = |datum| unmatched.get_mut(&datum).and_then(VecDeque::pop_front);
+    let old = before.iter().enumerate();
+    let mut matches: Vec<_> =
+        old.map(|(at, item)| (Some(at), partner((item, item.secret)))).collect();
+    let mut added: Vec<usize> = unmatched.into_values().flatten().collect();
+    added.sort_unstable();
+    matches.extend(added.into_iter().map(|at| (None, Some(at))));
+    matches
+}
+
+/// For lists and lines of text: anchors on the elements that both sides have in the same order.
+/// Between anchors, two elements are matched if `is_revision` says so.
+pub(super) fn match_in_order<T: Eq + Hash>(
+    before: &[T],
+    after: &[T],
+    is_revision: impl Fn(&T, &T) -> bool,
+) -> Vec<Match> {
+    let mut matches = Vec::with_capacity(before.len().max(after.len()));
+    let (mut old, mut new) = (0, 0);
+    // The last round has no anchor, and takes whatever is left.
+    for anchor in common_elements(before, after).into_iter().map(Some).chain([None]) {
+        loop {
+            let (left, right) = (before.get(old), after.get(new));
+            let left_waits = left.is_none() || left == anchor;
+            let right_waits = right.is_none() || right == anchor;
+            let revised = || left.zip(right).is_some_and(|(left, right)| is_revision(left, right));
+            let (take_left, take_right) = match (left_waits, right_waits) {
+                (true, true) => (left.is_some(), right.is_some()),
+                (false, true) => (true, false),
+                _ if revised() => (true, true),
+                _ => (!left_waits, left_waits),
+            };
+            if take_left || take_right {
+                matches.push((take_left.then_some(old), take_right.then_some(new)));
+            }
+            old += usize::from(take_left);
+            new += usize::from(take_right);
+            if left_waits && right_waits {
+                break;
+            }
+        }
+    }
+    matches
+}
+
+fn positions<K: Eq + Hash>(items: impl Iterator<Item = K>) -> HashMap<K, VecDeque<usize>> {
+    let mut positions: HashMap<K, VecDeque<usize>> = HashMap::new();
+    for (at, item) in items.enumerate() {
+        positions.entry(item).or_default().push_back(at);
+    }
+    positions
+}
+
+/// A long subsequence of both.
+fn common_elements<'a, T: Eq + Hash>(before: &'a [T], after: &'a [T]) -> Vec<&'a T> {
+    let tail = before.iter().rev().zip(after.iter().rev()).take_while(|(a, b)| a == b).count();
+    let (before, shared_tail) = before.split_at(before.len() - tail);
+    let (after, _) = after.split_at(after.len() - tail);
+    let mut kept = if before.is_empty() || after.is_empty() {
+        Vec::new()
+    } else if before.len().saturating_mul(after.len()) <= MAX_TABLE_CELLS {
+        longest_common(before, after)
+    } else {
+        longest_rising(before, after)
+    };
+    kept.reverse();
+    kept.into_iter().filter_map(|at| before.get(at)).chain(shared_tail).collect()
+}
+
+/// The old positions of a longest common subsequence, last first. Of several, it keeps the one with
+/// the later old elements.
+fn longest_common<T: Eq + Hash>(before: &[T], after: &[T]) -> Vec<usize> {
+    let classes: HashMap<&T, usize> = before.iter().zip(0..).collect();
+    let class = |items: &[T]| items.iter().map(|item| classes.get(item)).collect::<Vec<_>>();
+    let (before, after) = (class(before), class(after));
+    // `length[i][j]` is the answer's length for the first i old and the first j new elements.
+    let mut length = vec![vec![0_u32; after.len() + 1]; before.len() + 1];
+    for (i, old) in before.iter().enumerate() {
+        for (j, new) in after.iter().enumerate() {
+            length[i + 1][j + 1] =
+                if old == new { length[i][j] + 1 } else { length[i][j + 1].max(length[i + 1][j]) };
+        }
+    }
+    let (mut i, mut j, mut kept) = (before.len(), after.len(), Vec::new());
+    while i > 0 && j > 0 {
+        if before[i - 1] == after[j - 1] {
+            (i, j) = (i - 1, j - 1);
+            kept.push(i);
+        } else if length[i - 1][j] > length[i][j - 1] {
+            i -= 1;
+        } else {
+            j -= 1;
+        }
+    }
+    kept
+}
+
+/// Pairs the nth copy of each element on one side with its nth copy on the other, and keeps the most
+/// pairs that do not cross. Returns their old positions, last first.
+fn longest_rising<T: Eq + Hash>(before: &[T], after: &[T]) -> Vec<usize> {
+    let mut unmatched = positions(after.iter());
+    // For each length, the chain of that length that ends soonest: its last new and old position.
+    let mut ends: Vec<(usize, usize)> = Vec::new();
+    let mut previous = vec![None; before.len()];
+    for (old, item) in before.iter().enumerate() {
+        let Some(new) = unmatched.get_mut(item).and_then(VecDeque::pop_front) else { continue };
+        let length = ends.partition_point(|&(end, _)| end < new);
+        previous[old] = length.checked_sub(1).map(|shorter| ends[shorter].1);
+        match ends.get_mut(length) {
+            Some(end) => *end = (new, old),
+            None => ends.push((new, old)),
+        }
+    }
+    std::iter::successors(ends.last().map(|&(_, old)| old), |&old| previous[old]).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn script(before: &str, after: &str) -> String {
+        let (old, new) = (before.as_bytes(), after.as_bytes());
+        let step = |found: Match| match found {
+            (Some(at), None) => format!("-{}", char::from(old[at])),
+            (None, Some(at)) => format!("+{}", char::from(new[at])),
+            (at, _) => char::from(old[at.unwrap()]).to_string(),
+        };
+        match_in_order(old, new, |_, _| false).into_iter().map(step).collect()
+    }
+
+    #[test]
+    fn removals_come_before_additions() {
+        assert_eq!(script("abcd", "axyd"), "a-b-c+x+yd");
+        assert_eq!(script("ab", "ba"), "-ab+a");
+        assert_eq!(script("", "a"), "+a");
+    }
+
+    #[test]
+    fn long_lists_keep_what_they_share() {
+        let before: Vec<u32> = (0..100_000).collect();
+        let after: Vec<u32> = (1..100_001).filter(|n| n % 1000 != 0).collect();
+        let matches = match_in_order(&before, &after, |_, _| false);
+        assert_eq!(matches.iter().filter(|(_, new)| new.is_none()).count(), 100);
+        assert!(matches.iter().all(|(old, _)| old.is_some()));
+    }
+}

@@ -1,0 +1,221 @@
+//! A whole plan as text.
+
+use std::collections::HashMap;
+use std::fmt::Write;
+
+use terrane_address::InstanceAddr;
+use terrane_plan::{Action, ActionCall, Mode, Plan, ResourceChange, Schemas, Tally};
+use terrane_value::{Path, Type};
+
+use crate::change::{self, Tense, write_action, write_change};
+use crate::diff::{Comparison, Edit};
+use crate::state::marked;
+use crate::style::{Ink, Style};
+
+const LEGEND: [(Action, &str); 7] = [
+    (Action::Create, "create"),
+    (Action::Update, "update in-place"),
+    (Action::Delete, "destroy"),
+    (Action::DeleteThenCreate, "destroy and then create replacement"),
+    (Action::CreateThenDelete, "create replacement and then destroy"),
+    (Action::Read, "read (data resources)"),
+    (Action::Forget, "forget"),
+];
+
+/// What changed outside, what an apply would do, the `Plan:` line, and the changes to outputs.
+pub fn plan(plan: &Plan, schemas: &dyn Schemas, style: &Style) -> String {
+    let changes = plan.changes.iter().map(|change| &**change);
+    let changes: Vec<_> =
+        changes.filter(|change| change.is_change() && !change.is_hidden()).collect();
+    let outputs = output_changes(plan, style);
+    let touches_objects = !changes.is_empty() || !plan.actions.is_empty();
+    let is_empty = !touches_objects && outputs.is_empty();
+
+    let mut page = Page { out: String::new(), plan, schemas, style };
+    // Drift is news only as the possible cause of a change, or when it is what was asked for.
+    let shows_drift = (plan.mode == Mode::RefreshOnly || !is_empty) && page.drift();
+    if is_empty && (plan.errored || !shows_drift) {
+        page.nothing_to_do();
+    }
+    if shows_drift && !is_empty {
+        let rule = "─".repeat(if style.width == 0 { 77 } else { style.width - 1 });
+        _ = writeln!(page.out, "\n{}", style.paint(Ink::Dim, &rule));
+    }
+    if touches_objects {
+        page.changes(&changes);
+    }
+    if !outputs.is_empty() {
+        _ = write!(page.out, "\nChanges to Outputs:\n{outputs}");
+        if !touches_objects && !plan.errored {
+            page.paragraph("Applying this plan saves these outputs and changes no real object.");
+        }
+    }
+    page.deferrals();
+    page.out
+}
+
+struct Page<'a> {
+    out: String,
+    plan: &'a Plan,
+    schemas: &'a dyn Schemas,
+    style: &'a Style,
+}
+
+impl Page<'_> {
+    fn paragraph(&mut self, text: &str) {
+        _ = write!(self.out, "\n{}", self.style.wrap(text));
+    }
+
+    fn heading(&mut self, ink: Ink, lead: &str, rest: &str) {
+        let (lead, rest) = (self.style.strong(ink, lead), self.style.paint(Ink::Bold, rest));
+        _ = writeln!(self.out, "\n{lead} {rest}");
+    }
+
+    fn nothing_to_do(&mut self) {
+        if self.plan.errored {
+            return self.heading(Ink::Red, "Planning failed.", "The errors say why.");
+        }
+        let finding = match self.plan.mode {
+            _ if !self.plan.deferred.is_empty() => return,
+            Mode::Normal => "Your infrastructure matches the configuration.",
+            Mode::RefreshOnly => "Your infrastructure still matches the configuration.",
+            Mode::Destroy => "No objects need to be destroyed.",
+        };
+        self.heading(Ink::Green, "No changes.", finding);
+    }
+
+    /// Returns whether there was any to show.
+    fn drift(&mut self) -> bool {
+        let plan = self.plan;
+        let shows_all = plan.mode == Mode::RefreshOnly;
+        let mut relevant: HashMap<_, Vec<&Path>> = HashMap::new();
+        for attribute in plan.relevant_attributes.iter().filter(|_| !plan.drift.is_empty()) {
+            let instance =
+                (&attribute.resource.module, &attribute.resource.resource, &attribute.key);
+            relevant.entry(instance).or_default().push(&attribute.path);
+        }
+        let mut entries = String::new();
+        for change in &plan.drift {
+            let InstanceAddr { module, resource, key } = &change.address;
+            let paths = match relevant.get(&(module, resource, key)) {
+                _ if shows_all => None,
+                Some(paths) => Some(paths.as_slice()),
+                None => continue,
+            };
+            let start = entries.len();
+            let edit =
+                write_change(&mut entries, change, Tense::Drifted(paths), self.schemas, self.style);
+            if edit == Edit::Keep && !shows_all {
+                entries.truncate(start);
+            }
+        }
+        if entries.is_empty() {
+            return false;
+        }
+        self.heading(Ink::Cyan, "Note:", "Objects have changed outside of Terrane");
+        self.out.push_str(&entries);
+        self.out.push('\n');
+        self.paragraph(if shows_all {
+            "Applying this refresh-only plan records these changes in the state, and undoes none."
+        } else {
+            "The plan below may undo these changes or follow from them. To keep one, make it in \
+             the configuration too, or list the attribute in ignore_changes."
+        });
+        true
+    }
+
+    fn changes(&mut self, changes: &[&ResourceChange]) {
+        self.legend(changes);
+        self.out.push_str(match self.plan.errored {
+            true => "\nTerrane planned the following actions before it met an error:\n",
+            false => "\nTerrane will perform the following actions:\n",
+        });
+        let mut triggered: HashMap<_, Vec<&ActionCall>> = HashMap::new();
+        for call in &self.plan.actions {
+            let key =
+                call.trigger.as_ref().map(|trigger| (&trigger.resource, trigger.event.is_before()));
+            triggered.entry(key).or_default().push(call);
+        }
+        for change in changes {
+            write_change(&mut self.out, change, Tense::Planned, self.schemas, self.style);
+            for (is_before, when) in [(true, "before"), (false, "after")] {
+                if let Some(calls) = triggered.remove(&Some((&change.address, is_before))) {
+                    _ = writeln!(
+                        self.out,
+                        "\n    # Actions to be invoked {when} this change in order:"
+                    );
+                    for call in calls {
+                        write_action(&mut self.out, call, self.schemas, self.style);
+                    }
+                    self.out.push('\n');
+                }
+            }
+        }
+        let label = self.style.paint(Ink::Bold, "Plan:");
+        _ = writeln!(self.out, "\n{label} {}", summary(&self.plan.tally()));
+        for call in triggered.remove(&None).unwrap_or_default() {
+            let address = call.address.to_string();
+            _ = writeln!(
+                self.out,
+                "\n  # {} will be invoked",
+                self.style.paint(Ink::Bold, &address)
+            );
+            write_action(&mut self.out, call, self.schemas, self.style);
+        }
+    }
+
+    fn legend(&mut self, changes: &[&ResourceChange]) {
+        let is_used = |action| changes.iter().any(|change| change.action == action);
+        let used: Vec<_> = LEGEND.into_iter().filter(|(action, _)| is_used(*action)).collect();
+        if !used.is_empty() {
+            self.paragraph("Resource actions are indicated with the following symbols:");
+        }
+        for (action, meaning) in used {
+            _ = writeln!(self.out, "{} {meaning}", change::symbol(action, self.style));
+        }
+    }
+
+    fn deferrals(&mut self) {
+        if self.plan.deferred.is_empty() {
+            return;
+        }
+        self.heading(Ink::Cyan, "Deferred:", "These will be planned after this plan is applied");
+        for deferral in &self.plan.deferred {
+            _ = writeln!(self.out, "  {}, because {}", deferral.address, deferral.reason);
+        }
+    }
+}
+
+pub(crate) fn summary(tally: &Tally) -> String {
+    let words = ["to import", "to add", "to change", "to destroy", "to forget"];
+    counts(tally, words, "to invoke")
+}
+
+/// The figures with the given words, as the `Plan:` and `Apply complete!` lines have them.
+pub(crate) fn counts(tally: &Tally, words: [&str; 5], invoke_word: &str) -> String {
+    let unless_zero = |count| Some(count).filter(|&count| count > 0);
+    let Tally { import, add, change, destroy, forget, invoke } = *tally;
+    let figures =
+        [unless_zero(import), Some(add), Some(change), Some(destroy), unless_zero(forget)];
+    let parts = figures.into_iter().zip(words);
+    let parts: Vec<_> =
+        parts.filter_map(|(count, word)| Some(format!("{} {word}", count?))).collect();
+    let actions = unless_zero(invoke).map(|count| format!(" Actions: {count} {invoke_word}."));
+    format!("{}.{}", parts.join(", "), actions.unwrap_or_default())
+}
+
+fn output_changes(plan: &Plan, style: &Style) -> String {
+    let width = plan.outputs.keys().map(String::len).max().unwrap_or(0);
+    let mut out = String::new();
+    for (name, output) in plan.outputs.iter().filter(|(_, output)| output.action != Action::NoOp) {
+        let before = marked(&output.before, output.sensitive);
+        let after = marked(&output.after, output.sensitive);
+        let mut diff = String::new();
+        let edit = Comparison::new(&before, &after).write_value(&Type::Dynamic, style, &mut diff);
+        if edit != Edit::Keep {
+            let padding = " ".repeat(width - name.chars().count());
+            _ = writeln!(out, "{} {name}{padding} = {diff}", edit.symbol(style));
+        }
+    }
+    out
+}
