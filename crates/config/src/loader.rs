@@ -17,6 +17,8 @@ use crate::{
 
 /// Far beyond real use. It stops a module that calls itself under ever new paths.
 const MAX_DEPTH: usize = 64;
+/// A few folders that each call the next twice would otherwise fill the memory.
+const MAX_CALLS: usize = 250_000;
 
 /// Loads configuration, and parses each folder once however often it is asked for.
 pub struct Loader {
@@ -107,12 +109,13 @@ pub(crate) struct Walk<'a> {
     resolver: &'a dyn ModuleResolver,
     /// Goes before each path that the resolver sees. It keeps the modules of tests apart.
     prefix: ModulePath,
-    too_deep: Cell<bool>,
+    calls: Cell<usize>,
+    past_limit: Cell<bool>,
 }
 
 impl<'a> Walk<'a> {
     pub fn below(loader: &'a Loader, resolver: &'a dyn ModuleResolver, prefix: ModulePath) -> Self {
-        Self { loader, resolver, prefix, too_deep: Cell::new(false) }
+        Self { loader, resolver, prefix, calls: Cell::new(0), past_limit: Cell::new(false) }
     }
 
     pub fn root(
@@ -138,7 +141,7 @@ impl<'a> Walk<'a> {
             }
         }
         for (name, call) in &config.module.module_calls {
-            if self.too_deep.get() {
+            if self.past_limit.get() {
                 return;
             }
             let child = self.child(config.path.child(name.clone()), call, scope, diagnostics);
@@ -157,11 +160,14 @@ impl<'a> Walk<'a> {
         caller: &EarlyScope<'_>,
         diagnostics: &mut Diagnostics,
     ) -> Result<Config, Diagnostics> {
-        if path.depth() > MAX_DEPTH {
-            self.too_deep.set(true);
-            let detail =
-                format!("Modules can nest {MAX_DEPTH} deep. Most likely this one calls itself.");
-            return Err(Diagnostic::error("Modules nest too deeply", detail).at(&call.span).into());
+        self.calls.update(|calls| calls + 1);
+        if path.depth() > MAX_DEPTH || self.calls.get() > MAX_CALLS {
+            self.past_limit.set(true);
+            let detail = format!(
+                "Modules can nest {MAX_DEPTH} deep, with {MAX_CALLS} module blocks in the whole tree."
+            );
+            let error = Diagnostic::error("Too many modules", detail).at(&call.span);
+            return Err(error.hint("Check whether this module calls itself.").into());
         }
         let source = caller.string(&call.source, "A module's source")?;
         let source = source.ok_or_else(|| {

@@ -140,16 +140,14 @@ pub(crate) fn traversal(expr: &Expr) -> Result<Traversal, Diagnostic> {
 
 /// A name followed by attributes and by indexes whose keys may be any expression.
 pub(super) fn keyed_path(expr: &Expr) -> Option<(Arc<str>, Vec<Selector>)> {
+    if let Some(path) = expr.as_traversal() {
+        let selectors = path.steps.into_iter().map(|step| match step {
+            Step::Attribute { name, span } => Selector::Attribute { name, span },
+            Step::Index { key, span } => Selector::Index { key: Expr::literal(key, &span), span },
+        });
+        return Some((path.root, selectors.collect()));
+    }
     match expr.as_native().kind() {
-        ExprKind::Traversal(path) | ExprKind::BareKey(path) => {
-            let selectors = path.steps.iter().cloned().map(|step| match step {
-                Step::Attribute { name, span } => Selector::Attribute { name, span },
-                Step::Index { key, span } => {
-                    Selector::Index { key: Expr::literal(key, &span), span }
-                }
-            });
-            Some((path.root.clone(), selectors.collect()))
-        }
         ExprKind::Select { source, selectors }
             if !selectors.iter().any(|selector| matches!(selector, Selector::Splat { .. })) =>
         {
@@ -214,8 +212,9 @@ pub(super) fn repetition(
     diagnostics: &mut Diagnostics,
 ) -> Repetition {
     let (count, for_each) = (content.attribute("count"), content.attribute("for_each"));
-    let given: Vec<&Attribute> = [count, for_each, enabled].into_iter().flatten().collect();
-    // When an override file adds a second one, the first of the three counts.
+    let mut given: Vec<&Attribute> = [count, for_each, enabled].into_iter().flatten().collect();
+    given.sort_by_key(|attribute| &attribute.span);
+    // When an override file adds a second one, `count` wins over `for_each`, and both over `enabled`.
     if let [first, .., last] = given[..]
         && first.span.file_name() == last.span.file_name()
     {
@@ -223,7 +222,7 @@ pub(super) fn repetition(
             "\"{}\" and \"{}\" each decide how many instances there are, so a block takes only one.",
             first.name, last.name
         );
-        diagnostics.push(Diagnostic::error("Conflicting arguments", detail).at(&last.name_span));
+        diagnostics.push(Diagnostic::error("Conflicting arguments", detail).at(&first.name_span));
     }
     let expr = |attribute: Option<&Attribute>| attribute.map(|attribute| attribute.expr.clone());
     (expr(count).map(Repetition::Count))

@@ -1,7 +1,7 @@
 //! A resource's `lifecycle` block.
 
 use terrane_address::{Reference, ResourceMode, ResourceName, Subject};
-use terrane_syntax::{Attribute, BodySchema, Content, Diagnostic, Diagnostics, Expr};
+use terrane_syntax::{Attribute, BodySchema, Content, Diagnostic, Diagnostics, Expr, ExprKind};
 
 use super::argument::{self, PathReader};
 use super::layers::not_overridable;
@@ -115,7 +115,7 @@ fn replace_trigger(expr: &Expr) -> Result<ReplaceTrigger, Diagnostic> {
         invalid("Each item must be a resource, one of its instances, or an attribute of an instance.")
             .hint("To replace on any other value, make it the input of a terraform_data resource and list that.")
     };
-    let (root, selectors) = argument::keyed_path(&expr).ok_or_else(not_a_resource)?;
+
     let mut references = expr.variables().into_iter().map(|path| Reference::parse(&path));
     let Subject::Resource { resource, .. } = references.next().ok_or_else(not_a_resource)??.subject
     else {
@@ -129,6 +129,13 @@ fn replace_trigger(expr: &Expr) -> Result<ReplaceTrigger, Diagnostic> {
             return Err(invalid("The keys in an item can use only count.index and each.key."));
         }
     }
+    let Some((root, selectors)) = argument::keyed_path(&expr) else {
+        // The references accept this until an instance is planned, which is when a key is evaluated.
+        let error =
+            invalid("An item must be a plain address, with no splat, parentheses or quotes.");
+        let key = Some(Expr::new(ExprKind::Invalid(error), expr.span().clone()));
+        return Ok(ReplaceTrigger { resource, key, path: Vec::new(), expr });
+    };
     let names = if matches!(&*root, "resource" | "data") { 2 } else { 1 };
     let mut reader = PathReader(selectors.get(names..).unwrap_or_default());
     Ok(ReplaceTrigger { resource, key: reader.key(), path: reader.0.to_vec(), expr })

@@ -213,7 +213,16 @@ fn requirement_item(
     const KEYS: [&str; 3] = ["source", "version", "configuration_aliases"];
     match key.as_str().unwrap_or_default() {
         "version" => {
-            required.version = version_constraint(value, Constraints::for_provider, diagnostics)
+            // What only a provider's constraint forbids, such as a "v", is reported at the entry.
+            let at_entry = value.as_str().filter(|text| Constraints::for_module(text).is_ok());
+            let at_entry = at_entry.map(|text| Expr::string(text, &required.span));
+            let version = version_constraint(
+                at_entry.as_ref().unwrap_or(value),
+                Constraints::for_provider,
+                diagnostics,
+            );
+            required.version =
+                version.map(|version| VersionConstraint { span: value.span().clone(), ..version });
         }
         "source" => {
             let Some(text) = diagnostics.ok(constant::string(value, "source")) else { return };

@@ -28,8 +28,14 @@ pub(super) fn moved(block: &Block, diagnostics: &mut Diagnostics) -> Option<Move
         (Some(ResourceMode::Ephemeral), _) | (_, Some(ResourceMode::Ephemeral)) => {
             "An ephemeral resource is never stored, so there is nothing to move."
         }
+        (None, Some(_)) | (Some(_), None) => {
+            "\"from\" and \"to\" must both be modules, or both resources."
+        }
         (left, right) if left != right => {
-            "\"from\" and \"to\" must both be modules, both resources, or both data sources."
+            let detail = "A data source cannot become a resource, nor the other way round, so nothing moves.";
+            let warning = Diagnostic::warning("Moved block ignored", detail).at(&block.span);
+            diagnostics.push(warning.hint("Use an import block or a removed block instead."));
+            return None;
         }
         _ => return Some(Moved { from, to, span: block.span.clone() }),
     };
@@ -51,8 +57,7 @@ pub(super) fn removed(block: &Block, diagnostics: &mut Diagnostics) -> Option<Re
         .map(|block| block.body.content(&BodySchema::new().optional(&["destroy"]), diagnostics));
     let destroy = lifecycle
         .as_ref()
-        .and_then(|lifecycle| argument::boolean(lifecycle, "destroy", diagnostics))
-        .unwrap_or(false);
+        .and_then(|lifecycle| argument::boolean(lifecycle, "destroy", diagnostics));
     let (provisioners, connection) = provisioner::decode_all(&content, diagnostics);
     for provisioner in provisioners.iter().filter(|provisioner| provisioner.when != When::Destroy) {
         diagnostics.push(invalid("A provisioner here needs `when = destroy`.", &provisioner.span));
@@ -73,7 +78,7 @@ pub(super) fn removed(block: &Block, diagnostics: &mut Diagnostics) -> Option<Re
                 &block.span,
             ));
         }
-        _ if lifecycle.is_none() => {
+        _ if destroy.is_none() => {
             let detail = format!(
                 "{from} will be forgotten and left in place, as OpenTofu does. Terraform would destroy it."
             );
@@ -83,7 +88,7 @@ pub(super) fn removed(block: &Block, diagnostics: &mut Diagnostics) -> Option<Re
                 warning.hint("Say which you mean with `lifecycle { destroy = false }` or `true`."),
             );
         }
-        _ if !destroy && !provisioners.is_empty() => {
+        _ if destroy == Some(false) && !provisioners.is_empty() => {
             let detail = format!(
                 "{from} will be forgotten rather than destroyed, so its provisioners will not run."
             );
@@ -92,7 +97,13 @@ pub(super) fn removed(block: &Block, diagnostics: &mut Diagnostics) -> Option<Re
         }
         _ => {}
     }
-    Some(Removed { from, destroy, provisioners, connection, span: block.span.clone() })
+    Some(Removed {
+        from,
+        destroy: destroy.unwrap_or(false),
+        provisioners,
+        connection,
+        span: block.span.clone(),
+    })
 }
 
 pub(super) fn imports<'a>(
@@ -154,14 +165,15 @@ fn import(
                 )
                 .hint(hint),
             );
-        } else if module
-            .resources
-            .get(&to.resource)
-            .is_some_and(|resource| resource.local_provider() != explicit.addr)
-        {
+        } else if module.resources.get(&to.resource).is_some_and(|resource| {
+            resource.provider_ref.as_ref().is_none_or(|own| own.addr != explicit.addr)
+        }) {
             diagnostics.push(
-                invalid("\"provider\" differs from that of the resource's block.", &explicit.span)
-                    .hint(hint),
+                invalid(
+                    "\"provider\" must be the same as in the resource's block.",
+                    &explicit.span,
+                )
+                .hint(hint),
             );
         }
     }

@@ -31,7 +31,7 @@ pub(super) fn decode(blocks: &Blocks, module: &mut Module, diagnostics: &mut Dia
     for content in primary.iter().chain(&overrides) {
         check_language(content, diagnostics);
     }
-    for block in nested(&primary, &["provider_meta"]) {
+    for block in nested(&primary, "provider_meta") {
         let meta = provider_meta(block, module, diagnostics);
         if let Some(first) = module.provider_metas.insert(meta.name.clone(), meta) {
             diagnostics.push(duplicate(
@@ -42,17 +42,14 @@ pub(super) fn decode(blocks: &Blocks, module: &mut Module, diagnostics: &mut Dia
             ));
         }
     }
-    for block in nested(&overrides, &["provider_meta"]) {
+    for block in nested(&overrides, "provider_meta") {
         let detail = "As in OpenTofu, provider_meta in an override file has no effect.";
         diagnostics.push(Diagnostic::warning("Override ignored", detail).at(&block.span));
     }
 }
 
-fn nested<'a>(layer: &'a [Content], type_names: &'a [&str]) -> impl Iterator<Item = &'a Block> {
-    layer
-        .iter()
-        .flat_map(|content| &content.blocks)
-        .filter(|block| type_names.contains(&&*block.type_name))
+fn nested<'a>(layer: &'a [Content], type_name: &'a str) -> impl Iterator<Item = &'a Block> {
+    layer.iter().flat_map(move |content| content.blocks_of(type_name))
 }
 
 fn apply(layer: &[Content], module: &mut Module, diagnostics: &mut Diagnostics) {
@@ -63,20 +60,22 @@ fn apply(layer: &[Content], module: &mut Module, diagnostics: &mut Diagnostics) 
     if !versions.is_empty() {
         module.required_versions = versions;
     }
-    if let Some(block) = argument::first_of(nested(layer, &["required_providers"]), diagnostics) {
+    if let Some(block) = argument::first_of(nested(layer, "required_providers"), diagnostics) {
         for entry in block.body.just_attributes(diagnostics) {
             module
                 .required_providers
                 .insert(entry.name.clone(), Arc::new(provider::requirement(&entry, diagnostics)));
         }
     }
-    if let Some(block) = argument::first_of(nested(layer, &["backend", "cloud"]), diagnostics) {
+    if let Some(block) =
+        argument::first_of(nested(layer, "cloud").chain(nested(layer, "backend")), diagnostics)
+    {
         let type_name = block.labels.first().map_or(&block.type_name, |label| &label.text).clone();
         let (span, type_span) = (block.span.clone(), block.label_span(0).clone());
         module.backend =
             Some(Arc::new(Backend { type_name, config: block.body.clone(), span, type_span }));
     }
-    if let Some(block) = argument::first_of(nested(layer, &["encryption"]), diagnostics) {
+    if let Some(block) = argument::first_of(nested(layer, "encryption"), diagnostics) {
         let encryption = module.encryption.get_or_insert_with(|| {
             Arc::new(Encryption { bodies: Vec::new(), span: block.span.clone() })
         });

@@ -145,7 +145,7 @@ impl<'a> EarlyScope<'a> {
         })
     }
 
-    /// Computes a variable or a local once.
+    /// Computes a variable or a local once. `span` is its declaration.
     fn named(
         &self,
         subject: &Subject,
@@ -216,11 +216,11 @@ impl<'a> EarlyScope<'a> {
         match subject {
             Subject::Variable(name) => {
                 let variable = declared(&self.module.variables, name, "input variable", span)?;
-                self.named(subject, span, || self.variable(variable))
+                self.named(subject, &variable.span, || self.variable(variable))
             }
             Subject::Local(name) => {
                 let local = declared(&self.module.locals, name, "local value", span)?;
-                self.named(subject, span, || self.evaluate(&local.expr))
+                self.named(subject, &local.span, || self.evaluate(&local.expr))
             }
             Subject::PathModule => path(&self.module.dir),
             Subject::PathRoot => path(&self.ancestors().last().unwrap_or(self).module.dir),

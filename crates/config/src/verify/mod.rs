@@ -1,5 +1,6 @@
 //! Checks that look beyond one block: between modules, and against the engine's version.
 
+mod attributes;
 mod providers;
 mod version;
 
@@ -7,6 +8,7 @@ use std::collections::HashSet;
 
 use terrane_syntax::{Diagnostic, Diagnostics};
 
+pub(crate) use self::attributes::ignored_attributes;
 pub(crate) use self::version::engine_version;
 pub use self::version::{OPENTOFU_VERSION, TERRAFORM_VERSION};
 use crate::Config;
@@ -52,9 +54,11 @@ pub(crate) fn call_arguments(config: &Config, diagnostics: &mut Diagnostics) {
     {
         diagnostics.push(call.missing_argument(variable));
     }
-    for argument in
-        call.arguments.values().filter(|argument| !variables.contains_key(&argument.name))
-    {
+    for argument in call.arguments.values() {
+        if let Some(variable) = variables.get(&argument.name) {
+            ignored_attributes(&argument.expr, variable, diagnostics);
+            continue;
+        }
         let detail =
             format!("The module \"{}\" has no variable named \"{}\".", call.name, argument.name);
         let error = Diagnostic::error("Unsupported argument", detail).at(&argument.name_span);
@@ -63,6 +67,7 @@ pub(crate) fn call_arguments(config: &Config, diagnostics: &mut Diagnostics) {
 }
 
 /// A folder that is called many times has each of its problems once.
+#[allow(clippy::mutable_key_type, reason = "a span's caches take no part in its hash")]
 pub(crate) fn without_repeats(mut diagnostics: Diagnostics) -> Diagnostics {
     let mut seen = HashSet::new();
     diagnostics.retain(|diagnostic| seen.insert(diagnostic.clone()));
