@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use terrane_render::Style;
 use terrane_syntax::Diagnostic;
 
 use crate::args::{Args, parse_bool};
@@ -52,6 +53,11 @@ impl Context {
             input: input_allowed && args.is_on(&flags::INPUT),
             in_automation: setting("TF_IN_AUTOMATION").is_some(),
         })
+    }
+
+    /// How to render plans and states for standard output.
+    pub fn style(&self, args: &Args) -> Style {
+        Style { show_sensitive: args.is_on(&flags::SHOW_SENSITIVE), ..self.terminal.style() }
     }
 }
 

@@ -7,6 +7,11 @@ use terrane_syntax::Diagnostics;
 /// An `Err` is shown to the user, and the process exits 1.
 pub type Outcome = Result<Exit, Diagnostics>;
 
+/// Gives up a large value. Freeing it piece by piece would only delay the end of the process.
+pub fn keep_until_exit<T>(value: T) -> &'static T {
+    Box::leak(Box::new(value))
+}
+
 /// The process's exit status.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Exit(pub u8);

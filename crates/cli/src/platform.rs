@@ -1,32 +1,78 @@
-//! What differs between operating systems.
+//! What differs between operating systems. Only Unix is written.
 
 use std::fs::OpenOptions;
 use std::io;
+use std::mem::MaybeUninit;
+use std::os::unix::fs::OpenOptionsExt;
+
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
 
 /// Options for a file that may hold secrets: only its owner can read it.
 pub fn private_file() -> OpenOptions {
     let mut options = OpenOptions::new();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.mode(0o600);
     options
 }
 
-/// The operating system and processor as provider packages name them, such as `linux_amd64`.
-pub fn name() -> String {
-    let system = match std::env::consts::OS {
-        "macos" => "darwin",
-        other => other,
-    };
-    let processor = match std::env::consts::ARCH {
-        "x86_64" => "amd64",
-        "x86" => "386",
-        "aarch64" => "arm64",
-        other => other,
-    };
-    format!("{system}_{processor}")
+/// Hides what is typed at the terminal until dropped.
+pub struct HiddenInput(libc::termios);
+
+impl HiddenInput {
+    /// `None` if standard input is not a terminal.
+    pub fn begin() -> Option<HiddenInput> {
+        let mut settings = MaybeUninit::uninit();
+        // SAFETY: the pointer is valid for a write, and is read only if tcgetattr filled it.
+        let before = unsafe {
+            (libc::tcgetattr(libc::STDIN_FILENO, settings.as_mut_ptr()) == 0).then(|| settings.assume_init())
+        }?;
+        let mut hidden = before;
+        hidden.c_lflag = hidden.c_lflag & !libc::ECHO | libc::ECHONL;
+        set_terminal(&hidden);
+        Some(HiddenInput(before))
+    }
 }
 
-/// Reads a line from the terminal without showing it.
-pub fn read_hidden_line() -> io::Result<String> {
-    console::Term::stderr().read_secure_line()
+impl Drop for HiddenInput {
+    fn drop(&mut self) {
+        set_terminal(&self.0);
+    }
+}
+
+fn set_terminal(settings: &libc::termios) {
+    // SAFETY: the pointer is to initialised settings, which are only read.
+    unsafe { libc::tcsetattr(libc::STDIN_FILENO, libc::TCSANOW, settings) };
+}
+
+/// The signals that ask a process to stop.
+pub struct StopSignals(Signals);
+
+impl StopSignals {
+    /// A hang-up is left alone under `nohup`, whose purpose is to outlive it.
+    pub fn catch() -> io::Result<StopSignals> {
+        let hang_up = (!is_ignored(SIGHUP)).then_some(SIGHUP);
+        Signals::new([SIGINT, SIGTERM].into_iter().chain(hang_up)).map(StopSignals)
+    }
+
+    pub fn wait(&mut self) -> Option<i32> {
+        self.0.forever().next()
+    }
+
+    pub fn discard_pending(&mut self) {
+        self.0.pending().for_each(drop);
+    }
+}
+
+fn is_ignored(signal: i32) -> bool {
+    let mut current = MaybeUninit::<libc::sigaction>::zeroed();
+    // SAFETY: with no new action, sigaction only fills `current`, for which all zeroes are valid too.
+    unsafe {
+        libc::sigaction(signal, std::ptr::null(), current.as_mut_ptr());
+        current.assume_init().sa_sigaction == libc::SIG_IGN
+    }
+}
+
+/// Ends the process as the signal would have if it had not been caught.
+pub fn die_of(signal: i32) {
+    let _ = signal_hook::low_level::emulate_default_handler(signal);
 }

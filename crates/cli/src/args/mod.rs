@@ -3,6 +3,7 @@
 //! Flags are spelled as Go programs expect: one dash or two, a value after `=` or as the next
 //! word, and all of them before the first plain argument.
 
+mod checks;
 pub mod complete;
 pub mod help;
 mod parse;
@@ -12,6 +13,7 @@ mod values;
 
 use std::time::Duration;
 
+pub use checks::{address, clash};
 pub use request::{Request, interpret};
 pub use spec::{Command, Flag, Group};
 pub use values::parse_bool;
@@ -73,6 +75,12 @@ impl Args {
     /// Every flag's name and value, for flags whose order among each other matters.
     pub fn in_order(&self) -> impl Iterator<Item = (&'static str, &str)> {
         self.flags.iter().map(|(name, value)| (*name, value.as_str()))
+    }
+
+    pub fn without(&self, flag: &Flag) -> Args {
+        let mut args = self.clone();
+        args.flags.retain(|(name, _)| *name != flag.name);
+        args
     }
 
     pub fn display_options(&self) -> DisplayOptions {

@@ -12,6 +12,7 @@ mod logout;
 mod providers;
 mod providers_lock;
 mod providers_mirror;
+mod output;
 mod version;
 mod workspace;
 
@@ -43,6 +44,7 @@ pub const ALL: &[&Command] = &[
     &providers::COMMAND,
     &providers_lock::COMMAND,
     &providers_mirror::COMMAND,
+    &output::COMMAND,
     &version::COMMAND,
     &workspace::delete::COMMAND,
     &workspace::list::COMMAND,

@@ -3,15 +3,15 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
+use terrane_config::OPENTOFU_VERSION;
+use terrane_install::Platform;
 
 use crate::args::{Args, Command};
 use crate::context::Context;
 use crate::outcome::{Exit, Outcome};
-use crate::{flags, platform};
+use crate::{flags, installed};
 
-/// The OpenTofu release that terrane stands in for. Wrappers choose their flags by this number.
-pub const COMPATIBLE_VERSION: &str = "1.11.5";
-pub const RELEASE: &str = env!("CARGO_PKG_VERSION");
+const RELEASE: &str = env!("CARGO_PKG_VERSION");
 
 pub const COMMAND: Command = Command {
     name: "version",
@@ -25,26 +25,32 @@ pub const COMMAND: Command = Command {
 
 #[derive(Serialize)]
 struct Report {
-    terraform_version: &'static str,
+    terraform_version: String,
     terrane_version: &'static str,
     platform: String,
     provider_selections: BTreeMap<String, String>,
 }
 
+/// A damaged lock file is for other commands to report: wrappers must always get the version.
+fn selections() -> BTreeMap<String, String> {
+    let lock = installed::lock_file().unwrap_or_default();
+    lock.entries().map(|entry| (entry.source.to_string(), entry.version.to_string())).collect()
+}
+
 fn run(context: &Context, args: &Args) -> Outcome {
     let terminal = &context.terminal;
     let report = Report {
-        terraform_version: COMPATIBLE_VERSION,
+        terraform_version: OPENTOFU_VERSION.to_string(),
         terrane_version: RELEASE,
-        platform: platform::name(),
-        provider_selections: BTreeMap::new(),
+        platform: Platform::current().to_string(),
+        provider_selections: selections(),
     };
     if args.is_on(&flags::JSON) {
         terminal.print_pretty_json(&report)?;
         return Ok(Exit::SUCCESS);
     }
-    terminal.println(format_args!("Terrane v{COMPATIBLE_VERSION} (release {RELEASE})"));
-    terminal.println(format_args!("compatible with OpenTofu v{COMPATIBLE_VERSION}"));
+    terminal.println(format_args!("Terrane v{OPENTOFU_VERSION} (release {RELEASE})"));
+    terminal.println(format_args!("compatible with OpenTofu v{OPENTOFU_VERSION}"));
     terminal.println(format_args!("on {}", report.platform));
     for (provider, version) in &report.provider_selections {
         terminal.println(format_args!("+ provider {provider} v{version}"));

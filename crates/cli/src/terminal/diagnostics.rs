@@ -5,10 +5,10 @@ use std::collections::HashMap;
 use terrane_render::Style;
 use terrane_syntax::{Diagnostic, Diagnostics};
 
-use super::{DisplayOptions, Terminal};
+use super::{Channel, Terminal};
 
-/// The width that text is wrapped to when it does not go to a terminal.
-const PIPE_WIDTH: usize = 78;
+/// Text for a pipe is not wrapped, so that tools find its phrases whole.
+const PIPE_WIDTH: usize = 0;
 
 impl Terminal {
     /// Fails if there is an error; otherwise keeps the warnings, to show when the command ends.
@@ -30,34 +30,39 @@ impl Terminal {
         std::mem::take(&mut *self.0.pending.lock()).into()
     }
 
-    /// Shows these and the deferred diagnostics now, on standard error.
+    /// Shows these and the deferred diagnostics now.
     pub fn report(&self, diagnostics: impl Into<Diagnostics>) {
         self.defer(diagnostics);
         let diagnostics = self.take_deferred();
-        if diagnostics.is_empty() {
-            return;
-        }
-        if let Some(encode) = &*self.0.encoder.lock() {
+        let channel = self.channel();
+        if let Channel::Stream { diagnostic: encode, .. } = channel {
             diagnostics.iter().for_each(|diagnostic| self.println(encode(diagnostic)));
             return self.flush();
         }
         let options = *self.0.options.lock();
-        let style = Style { color: self.stderr_color(), width: width(&console::Term::stderr()) };
-        self.eprint(&if options.compact_warnings && !diagnostics.has_errors() {
-            terrane_render::compact_warnings(&diagnostics, &style)
-        } else {
-            terrane_render::diagnostics(&consolidate(diagnostics, options), &style)
-        });
+        let (errors, warnings): (Vec<_>, Vec<_>) = diagnostics.into_iter().partition(Diagnostic::is_error);
+        let render_warnings = |style| match options.compact_warnings && errors.is_empty() {
+            true => terrane_render::compact_warnings(&warnings, &style),
+            false => terrane_render::diagnostics(&fold(&warnings, options.consolidate_warnings), &style),
+        };
+        match channel {
+            _ if warnings.is_empty() => {}
+            Channel::Log => self.print(&render_warnings(self.style())),
+            _ => self.eprint(&render_warnings(self.stderr_style())),
+        }
+        if !errors.is_empty() {
+            let errors = fold(&errors, options.consolidate_errors);
+            self.eprint(&terrane_render::diagnostics(&errors, &self.stderr_style()));
+        }
     }
 
-    /// From now on each diagnostic is one line on standard output, as `-json` streams have it.
-    pub fn encode_diagnostics(&self, encode: impl Fn(&Diagnostic) -> String + Send + 'static) {
-        *self.0.encoder.lock() = Some(Box::new(encode));
+    fn stderr_style(&self) -> Style {
+        Style { color: self.stderr_color(), width: width(&console::Term::stderr()), ..Style::default() }
     }
 
     /// How to render text for standard output.
     pub fn style(&self) -> Style {
-        Style { color: self.color(), width: width(&console::Term::stdout()) }
+        Style { color: self.color(), width: width(&console::Term::stdout()), ..Style::default() }
     }
 }
 
@@ -65,31 +70,23 @@ fn width(stream: &console::Term) -> usize {
     stream.size_checked().map_or(PIPE_WIDTH, |(_, columns)| columns.into())
 }
 
-/// Puts warnings before errors, and folds alike diagnostics into their first, with a count.
-fn consolidate(diagnostics: Diagnostics, options: DisplayOptions) -> Vec<Diagnostic> {
-    let mut shown: Vec<(Diagnostic, usize)> = Vec::new();
+/// Folds alike diagnostics into their first, with a count: those that share a summary, or else
+/// only errors that say the same of one place, as one mistake does for each instance of its block.
+fn fold(diagnostics: &[Diagnostic], by_summary: bool) -> Vec<Diagnostic> {
+    let mut shown: Vec<(&Diagnostic, usize)> = Vec::new();
     let mut first_of_kind = HashMap::new();
     for diagnostic in diagnostics {
-        let by_summary = if diagnostic.is_error() {
-            options.consolidate_errors
-        } else {
-            options.consolidate_warnings
-        };
-        // One mistake in a block with many instances says the same thing about each of them.
-        let cause = (!by_summary || diagnostic.span.is_none())
-            .then(|| (diagnostic.detail.clone(), diagnostic.span.clone()));
-        let kind = (diagnostic.severity, diagnostic.summary.clone(), cause);
-        let position = *first_of_kind.entry(kind).or_insert(shown.len());
+        let cause = (!by_summary || diagnostic.span.is_none()).then_some((&diagnostic.detail, &diagnostic.span));
+        let position = *first_of_kind.entry((&diagnostic.summary, cause)).or_insert(shown.len());
         match shown.get_mut(position) {
             Some((first, _)) if *first == diagnostic => {}
             Some((_, others)) if by_summary || diagnostic.is_error() => *others += 1,
             _ => shown.push((diagnostic, 0)),
         }
     }
-    shown.sort_by_key(|(diagnostic, _)| diagnostic.severity);
     let counted = shown.into_iter().map(|(diagnostic, others)| match others {
-        0 => diagnostic,
-        _ => diagnostic.hint(format!("(and {others} more like this)")),
+        0 => diagnostic.clone(),
+        _ => diagnostic.clone().hint(format!("(and {others} more like this)")),
     });
     counted.collect()
 }

@@ -14,7 +14,7 @@ use std::sync::Arc;
 use anstream::{AutoStream, ColorChoice};
 use parking_lot::Mutex;
 use serde::Serialize;
-use terrane_syntax::{Diagnostic, Diagnostics};
+use terrane_syntax::Diagnostic;
 
 use crate::outcome::{Exit, Outcome};
 pub use prompt::Question;
@@ -28,8 +28,17 @@ pub struct DisplayOptions {
     pub consolidate_errors: bool,
 }
 
-/// Turns a diagnostic into one line of a machine-readable stream.
-type DiagnosticEncoder = Box<dyn Fn(&Diagnostic) -> String + Send>;
+/// Where diagnostics and notices go.
+#[derive(Clone, Copy, Default)]
+pub enum Channel {
+    /// Standard error, which leaves standard output to the command's data.
+    #[default]
+    Aside,
+    /// Standard output is a log for people, and warnings are part of it, as in the references.
+    Log,
+    /// Standard output is a stream of JSON lines, and everything goes there.
+    Stream { diagnostic: fn(&Diagnostic) -> String, notice: fn(&str) -> String },
+}
 
 /// Cheap to clone, and usable from any thread.
 #[derive(Clone)]
@@ -40,7 +49,7 @@ struct Shared {
     options: Mutex<DisplayOptions>,
     /// Warnings wait here, so that they are shown together and after the command's own output.
     pending: Mutex<Vec<Diagnostic>>,
-    encoder: Mutex<Option<DiagnosticEncoder>>,
+    channel: Mutex<Channel>,
 }
 
 impl Terminal {
@@ -49,12 +58,25 @@ impl Terminal {
             stdout: Mutex::new(Stdout::open()),
             options: Mutex::default(),
             pending: Mutex::default(),
-            encoder: Mutex::default(),
+            channel: Mutex::default(),
         }))
     }
 
     pub fn configure(&self, options: DisplayOptions) {
         *self.0.options.lock() = options;
+    }
+
+    pub fn set_channel(&self, channel: Channel) {
+        *self.0.channel.lock() = channel;
+    }
+
+    /// False once standard output is a stream for another program, which a prompt would spoil.
+    pub fn is_for_people(&self) -> bool {
+        !matches!(self.channel(), Channel::Stream { .. })
+    }
+
+    fn channel(&self) -> Channel {
+        *self.0.channel.lock()
     }
 
     /// Whether standard output takes colour: a terminal, and neither `-no-color` nor `NO_COLOR`.
@@ -83,6 +105,15 @@ impl Terminal {
     pub fn status(&self, line: impl Display) {
         self.println(line);
         self.flush();
+    }
+
+    /// Tells the user something now, without spoiling data on standard output.
+    pub fn notice(&self, text: &str) {
+        match self.channel() {
+            Channel::Aside => self.eprint(&format!("{text}\n")),
+            Channel::Log => self.status(text),
+            Channel::Stream { notice, .. } => self.status(notice(text)),
+        }
     }
 
     /// Prints a line that reports success, in green.
@@ -115,12 +146,18 @@ impl Terminal {
         Ok(())
     }
 
+    /// Draws lines under the output until more is printed. Only for a terminal, whose width they must fit.
+    pub fn set_footer(&self, lines: &[String]) {
+        self.0.stdout.lock().set_footer(lines);
+    }
+
     pub fn flush(&self) {
         self.0.stdout.lock().flush();
     }
 
     /// Writes to standard error at once, after what standard output still holds.
     pub fn eprint(&self, text: &str) {
+        self.set_footer(&[]);
         self.flush();
         // With standard error gone there is nowhere left to complain.
         let _ = io::stderr().write_all(text.as_bytes());
@@ -128,13 +165,11 @@ impl Terminal {
 
     /// Shows what is left to show, and gives the exit status.
     pub fn finish(&self, outcome: Outcome) -> Exit {
-        let exit = outcome.unwrap_or_else(|errors| {
-            self.defer(errors);
-            Exit::FAILURE
-        });
-        self.report(Diagnostics::default());
+        let mut left = self.take_deferred();
+        let exit = left.ok(outcome).filter(|_| !left.has_errors()).unwrap_or(Exit::FAILURE);
+        self.report(left);
         let Some(error) = self.0.stdout.lock().close() else { return exit };
-        *self.0.encoder.lock() = None;
+        self.set_channel(Channel::Aside);
         self.report(Diagnostic::error("Cannot write to standard output", error.to_string()));
         Exit::FAILURE
     }

@@ -1,11 +1,14 @@
 //! Questions to the user. Callers check `Context::input` first.
 
-use std::io::{self, IsTerminal};
+use std::io;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
 
 use terrane_syntax::Diagnostic;
 
 use super::Terminal;
-use crate::platform;
+use crate::platform::HiddenInput;
+use crate::signals;
 
 pub struct Question<'a> {
     pub title: &'a str,
@@ -18,6 +21,8 @@ pub struct Question<'a> {
 impl Terminal {
     /// Reads one line, without its ending. `None` means that standard input has ended.
     pub fn ask(&self, question: &Question) -> Result<Option<String>, Diagnostic> {
+        let _watch = signals::watch(self);
+        let _hidden = question.secret.then(HiddenInput::begin);
         self.println(self.bold(question.title));
         for line in question.description.lines() {
             self.println(format_args!("  {line}"));
@@ -28,13 +33,9 @@ impl Terminal {
         // Scripts that drive the references wait for these words.
         self.print(&format!("  {} ", self.bold("Enter a value:")));
         self.flush();
-        let can_hide = io::stdin().is_terminal() && io::stderr().is_terminal();
-        let answer = if question.secret && can_hide {
-            platform::read_hidden_line().map(Some)
-        } else {
-            read_line()
-        };
+        let answer = read_line_unless_interrupted();
         self.print("\n");
+        signals::check()?;
         answer.map_err(|error| Diagnostic::error("Cannot read the answer", error.to_string()))
     }
 
@@ -44,6 +45,19 @@ impl Terminal {
         let answer =
             self.ask(&Question { title, description: description.trim_start(), secret: false })?;
         Ok(answer.as_deref() == Some("yes"))
+    }
+}
+
+/// Reads on another thread, so that Ctrl-C at a prompt lets the command release its locks.
+fn read_line_unless_interrupted() -> io::Result<Option<String>> {
+    let (sender, receiver) = mpsc::channel();
+    std::thread::Builder::new().spawn(move || sender.send(read_line()))?;
+    loop {
+        match receiver.recv_timeout(Duration::from_millis(50)) {
+            Ok(line) => return line,
+            Err(RecvTimeoutError::Timeout) if !signals::interrupted() => {}
+            Err(_) => return Ok(None),
+        }
     }
 }
 

@@ -9,15 +9,29 @@ pub struct Stdout {
     /// How much may wait in `buffer`.
     limit: usize,
     failure: Option<io::Error>,
+    /// The lines drawn under the output on a terminal. Any further output erases them.
+    footer: Vec<String>,
 }
 
 impl Stdout {
     pub fn open() -> Stdout {
         let limit = if io::stdout().is_terminal() { 0 } else { BUFFER_BYTES };
-        Stdout { buffer: Vec::new(), limit, failure: None }
+        Stdout { buffer: Vec::new(), limit, failure: None, footer: Vec::new() }
+    }
+
+    pub fn set_footer(&mut self, lines: &[String]) {
+        if lines == self.footer {
+            return;
+        }
+        let up = if self.footer.is_empty() { String::new() } else { format!("\r\x1b[{}A", self.footer.len()) };
+        // Each line is drawn over its old self, so that nothing flickers.
+        let drawn: String = lines.iter().map(|line| format!("{line}\x1b[K\n")).collect();
+        send(format!("{up}{drawn}\x1b[J").as_bytes(), &mut self.failure);
+        self.footer = lines.to_vec();
     }
 
     pub fn write(&mut self, bytes: &[u8]) {
+        self.set_footer(&[]);
         if self.buffer.len() + bytes.len() > self.limit {
             self.flush();
         }

@@ -1,0 +1,71 @@
+//! `terrane output`.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use terrane_render::json;
+use terrane_state::Output;
+use terrane_syntax::Diagnostic;
+use terrane_value::{Kind, Value};
+
+use crate::args::{self, Args, Command, Flag};
+use crate::context::Context;
+use crate::flags;
+use crate::outcome::{Exit, Outcome, keep_until_exit};
+use crate::storage::StateHome;
+
+const RAW: Flag = Flag::switch("raw", "Print a string, number or bool bare, without quotes or a final line break.");
+
+pub const COMMAND: Command = Command {
+    name: "output",
+    summary: "Show the root module's outputs",
+    description: "Reads them from the state. A sensitive output is hidden in the list, and shown when you name it \
+        or ask for JSON.",
+    operands: "[NAME]",
+    operand_count: 0..=1,
+    flags: &[&[flags::JSON, RAW, flags::SHOW_SENSITIVE, flags::STATE], flags::VARIABLES],
+    run,
+};
+
+fn run(context: &Context, args: &Args) -> Outcome {
+    let (as_json, raw, name) = (args.is_on(&flags::JSON), args.is_on(&RAW), args.operand(0));
+    if raw && as_json {
+        return Err(args::clash("-raw", "-json").into());
+    }
+    if raw && name.is_none() {
+        return Err(Diagnostic::error("Too few arguments", "-raw prints one output. Give its name.").into());
+    }
+    let outputs = &keep_until_exit(StateHome::load(context, args)?.read()?).state.outputs;
+    if outputs.is_empty() && !as_json {
+        let warning = Diagnostic::warning("No outputs found", "The state holds no outputs.");
+        context.terminal.defer(warning.hint("Outputs are stored by \"terrane apply\"; a null one is left out."));
+        return Ok(Exit::SUCCESS);
+    }
+    context.terminal.print(&match name.map(|name| find(outputs, name)).transpose()? {
+        None if as_json => json::outputs(outputs)? + "\n",
+        None => terrane_render::outputs(outputs, &context.style(args)),
+        Some(value) if as_json => json::output_value(value)? + "\n",
+        Some(value) if raw => bare(value)?,
+        Some(value) => terrane_eval::format_value(value) + "\n",
+    });
+    Ok(Exit::SUCCESS)
+}
+
+fn find<'a>(outputs: &'a BTreeMap<String, Arc<Output>>, name: &str) -> Result<&'a Value, Diagnostic> {
+    outputs.get(name).map(|output| &output.value).ok_or_else(|| {
+        let detail = "An output is stored by the first apply after it is declared, unless it is null.";
+        Diagnostic::error(format!("Output {name:?} not found"), detail).suggest(name, outputs.keys().map(String::as_str))
+    })
+}
+
+fn bare(value: &Value) -> Result<String, Diagnostic> {
+    match value.kind() {
+        Kind::String(text) => Ok(text.to_owned()),
+        Kind::Number(number) => Ok(number.to_string()),
+        Kind::Bool(flag) => Ok(flag.to_string()),
+        _ => {
+            let detail = "-raw prints only a string, a number or a bool, and this output is none of them.";
+            Err(Diagnostic::error("The output has no raw form", detail).hint("Use -json instead."))
+        }
+    }
+}
