@@ -4,6 +4,7 @@
 
 mod command_line;
 mod examples;
+mod installation;
 mod recorded;
 
 use std::path::{Path, PathBuf};
@@ -18,6 +19,7 @@ fn main() -> ExitCode {
     let topics = [
         command_line::trials(),
         examples::trials(),
+        installation::trials(),
         recorded::trials(),
     ];
     harness::run(topics.into_iter().flatten().collect())

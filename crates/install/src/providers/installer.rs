@@ -196,9 +196,11 @@ impl<'a> Installer<'a> {
         version: Version,
     ) -> Wanted<'r> {
         let (home, _) = home_of(requirement, lock);
-        // The entry under the project's own host follows to a new version, so that it holds that one.
-        let kept =
-            lock.entries_of(&home).filter(|entry| entry.version == version || entry.source == home);
+        // Entries follow to a new version, even one whose build is not fetched: it holds the other engine there.
+        let held = lock.entry_for(requirement).map(|entry| &entry.version);
+        let kept = lock
+            .entries_of(&home)
+            .filter(|entry| entry.version == version || Some(&entry.version) == held);
         let entries = kept.map(|entry| LockEntry {
             source: entry.source.clone(),
             version: version.clone(),

@@ -77,7 +77,8 @@ impl Installer<'_> {
         let mut mismatch = None;
         for source in &sources {
             if source.is_remote()
-                && let Some(package) = self.installed.store.find(wanted.locked_hashes())
+                && let Some(package) =
+                    self.installed.store.find(&wanted.platform, wanted.locked_hashes())
             {
                 let home = wanted.home.clone();
                 self.admit(wanted, &home, &package, &Backing::default())?;
@@ -125,20 +126,14 @@ impl Installer<'_> {
 
     fn unpack(&self, wanted: &Wanted, offer: Offer) -> Result<(Unpacked, Backing)> {
         let (source, hashes) = (&wanted.home, &self.installed.hashes);
-        let name = format!("{} {} {}", source.canonical(), wanted.version, wanted.platform);
+
         let (package, backing) = match offer {
             Offer::Folder(folder) => (Unpacked::in_place(folder, hashes)?, Backing::default()),
             Offer::Zip(zip) => {
                 let zh = hashes.hash_zip(&zip)?;
                 let known = [zh.clone()].into();
                 (
-                    self.installed.store.add(
-                        source,
-                        &name,
-                        &known,
-                        |_| Ok((zip, zh)),
-                        |_| Ok(()),
-                    )?,
+                    self.installed.store.add(wanted, &known, |_| Ok((zip, zh)), |_| Ok(()))?,
                     Backing::default(),
                 )
             }
@@ -148,7 +143,7 @@ impl Installer<'_> {
                 };
                 let approve = |package: &Unpacked| check_expected(&download, &package.hashes);
                 (
-                    self.installed.store.add(source, &name, &download.expected, fetch, approve)?,
+                    self.installed.store.add(wanted, &download.expected, fetch, approve)?,
                     download.backing,
                 )
             }

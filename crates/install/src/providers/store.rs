@@ -1,5 +1,6 @@
 //! The package cache that all projects share. A package is filed under its own `h1:` hash and
 //! checked on every use, so neither a mirror nor a damaged entry can pass one off as another.
+//! Each platform has its own folder, since a lock entry lists the hashes of them all.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -10,11 +11,12 @@ use tempfile::TempDir;
 use terrane_address::ProviderSource;
 
 use super::installed::executable_in;
+use super::obtain::Wanted;
 use crate::archive::{self, Format};
 use crate::error::{Context, Result};
 use crate::files::{self, Staging};
 use crate::hash::sha256_hex;
-use crate::{Hash, HashCache, os};
+use crate::{Hash, HashCache, Platform, os};
 
 /// A package's files on disk.
 #[derive(Debug, Clone)]
@@ -58,17 +60,25 @@ impl Store {
         Ok(private.as_ref().map(TempDir::path).or(self.shared.as_deref()).unwrap_or(Path::new(".")))
     }
 
+    fn shared_for(&self, platform: &Platform) -> Option<PathBuf> {
+        Some(self.shared.as_ref()?.join(platform.to_string()))
+    }
+
     /// Whether a zip file with this hash was seen to hold the package `h1`.
     pub fn has_unpacked(&self, zh: &Hash, h1: &Hash) -> bool {
-        self.shared
-            .as_deref()
-            .and_then(|root| read_receipt(root, zh))
+        self.shared_for(&Platform::current())
+            .and_then(|root| read_receipt(&root, zh))
             .is_some_and(|(held, _)| held == *h1)
     }
 
     /// The stored package that has one of these hashes.
-    pub fn find<'a>(&self, wanted: impl IntoIterator<Item = &'a Hash>) -> Option<Unpacked> {
-        wanted.into_iter().find_map(|hash| self.find_in(self.shared.as_deref()?, hash))
+    pub fn find<'a>(
+        &self,
+        platform: &Platform,
+        wanted: impl IntoIterator<Item = &'a Hash>,
+    ) -> Option<Unpacked> {
+        let root = self.shared_for(platform)?;
+        wanted.into_iter().find_map(|hash| self.find_in(&root, hash))
     }
 
     fn find_in(&self, root: &Path, hash: &Hash) -> Option<Unpacked> {
@@ -87,20 +97,20 @@ impl Store {
     }
 
     /// Stores the zip file that `fetch` gives, unless one of the `known` hashes is here already.
-    /// `fetch` may use the path it is handed. Processes that ask for the same `name` take turns,
+    /// `fetch` may use the path it is handed. Processes that want the same release take turns,
     /// so that only the first one downloads.
-    pub fn add(
+    pub(super) fn add(
         &self,
-        source: &ProviderSource,
-        name: &str,
+        wanted: &Wanted,
         known: &BTreeSet<Hash>,
         fetch: impl FnOnce(PathBuf) -> Result<(PathBuf, Hash)>,
         approve: impl FnOnce(&Unpacked) -> Result<()>,
     ) -> Result<Unpacked> {
-        if let Some(found) = self.find(known) {
+        if let Some(found) = self.find(&wanted.platform, known) {
             return Ok(found);
         }
-        let root = self.writable_root()?;
+        let root = &self.writable_root()?.join(wanted.platform.to_string());
+        let name = format!("{} {}", wanted.home.canonical(), wanted.version);
         let workshop = root.join("incoming").join(sha256_hex(name.as_bytes()));
         let _turn = files::lock_folder(&workshop)?;
         if let Some(found) = known.iter().find_map(|hash| self.find_in(root, hash)) {
@@ -109,7 +119,7 @@ impl Store {
 
         let staging = Staging::within(&workshop)?;
         let (zip, zh) = fetch(staging.scratch_file("package.zip"))?;
-        let mut package = self.unpack(&zip, &staging.content(), source)?;
+        let mut package = self.unpack(&zip, &staging.content(), &wanted.home)?;
         package.hashes.insert(zh.clone());
         approve(&package)?;
 

@@ -1,0 +1,22 @@
+//! Installing from registries, mirrors and module sources, all served on loopback.
+
+mod credentials;
+mod modules;
+mod providers;
+mod public_hosts;
+mod refusals;
+mod registry;
+mod server;
+
+use terrane_testkit::Trial;
+
+pub fn trials() -> Vec<Trial> {
+    let topics = [
+        credentials::trials(),
+        modules::trials(),
+        providers::trials(),
+        public_hosts::trials(),
+        refusals::trials(),
+    ];
+    topics.into_iter().flatten().collect()
+}
