@@ -10,6 +10,8 @@ mod plan;
 mod progress;
 mod state;
 mod style;
+#[cfg(test)]
+mod tests;
 
 pub use diagnostic::{compact_warnings, diagnostics};
 pub use plan::plan;
