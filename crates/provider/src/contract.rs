@@ -89,7 +89,8 @@ pub trait Provider: Send + Sync {
         progress: &mut dyn FnMut(&str),
     ) -> Reply<()>;
 
-    /// Asks the provider to cut its running calls short. They still return in their own time.
+    /// Asks the provider to cut its running calls short, and returns at once. They end in their
+    /// own time.
     fn stop(&self);
 
     /// Ends the instance without waiting for it. Dropping it does the same.

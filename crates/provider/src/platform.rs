@@ -37,8 +37,10 @@ mod system {
         #[cfg(target_os = "linux")]
         let parent = std::process::id();
         let in_child = move || {
-            // SAFETY: setting a disposition is async-signal-safe and touches no memory.
-            unsafe { libc::signal(libc::SIGINT, libc::SIG_IGN) };
+            for signal in [libc::SIGINT, libc::SIGHUP] {
+                // SAFETY: setting a disposition is async-signal-safe and touches no memory.
+                unsafe { libc::signal(signal, libc::SIG_IGN) };
+            }
             #[cfg(target_os = "linux")]
             {
                 // SAFETY: a plain system call with integer arguments.

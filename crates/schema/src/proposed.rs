@@ -62,14 +62,15 @@ fn merge_nested(
     if config.is_unknown() || config.is_null() && nesting != Nesting::Group {
         return config.clone();
     }
-    let configured = config.children().iter().enumerate();
+    let configured = config.children().iter();
     let merged = match nesting {
         Nesting::Single | Nesting::Group => return merge(block, prior, config),
         Nesting::List if prior.is_unknown() => {
             let prior = stand_in(prior, block.implied_type().clone());
-            configured.map(|(_, object)| merge(block, &prior, object)).collect()
+            configured.map(|object| merge(block, &prior, object)).collect()
         }
         Nesting::List | Nesting::Map => configured
+            .enumerate()
             .map(|(position, object)| match counterpart(config, position, prior) {
                 Some(prior) => merge(block, prior, object),
                 None => object.clone(),
@@ -79,7 +80,7 @@ fn merge_nested(
             let mut unclaimed: Vec<&Value> = prior.children().iter().collect();
             let absent = block.null_value();
             configured
-                .map(|(_, object)| {
+                .map(|object| {
                     let found = unclaimed.iter().position(|prior| extends(block, prior, object));
                     merge(block, found.map_or(&absent, |index| unclaimed.remove(index)), object)
                 })

@@ -78,10 +78,15 @@ impl Connection {
         self.decode(method, answer.map_err(|error| self.explain(method, error))?)
     }
 
-    /// Makes a call that takes no arguments and that older providers lack. Their answer is empty.
+    /// Makes a call without arguments, and leaves the answer encoded. Except for the schema call,
+    /// it is empty if the provider is too old for the call or refuses it.
     pub fn query(&self, method: Method) -> Result<Bytes, Diagnostic> {
         match self.channel.call(method, &()) {
-            Err(CallError::Unimplemented) if method != Method::GetSchema => Ok(Bytes::new()),
+            Err(CallError::Unimplemented | CallError::Refused(_))
+                if method != Method::GetSchema =>
+            {
+                Ok(Bytes::new())
+            }
             answer => answer.map_err(|error| self.explain(method, error)),
         }
     }
@@ -102,6 +107,11 @@ impl Connection {
     ) -> Result<R, Diagnostic> {
         R::decode(answer)
             .map_err(|error| self.explain(method, CallError::Refused(error.to_string())))
+    }
+
+    /// The answer is of no use: the calls of a provider that refuses run to their end.
+    pub fn stop(&self) {
+        self.channel.call_in_background(Method::Stop, drop);
     }
 
     pub fn heap_bytes(&self) -> Option<u64> {
@@ -192,7 +202,11 @@ fn launch(
     };
     let server = server.map_err(give_up)?;
     if !with_tls && !server.address.is_private() {
-        process.kill();
+        // Asked to exit rather than killed, so that it removes its socket.
+        if let Ok(channel) = Channel::connect(&server, None) {
+            let _ = process.channel.set(Arc::new(channel));
+        }
+        process.close();
         return launch(origin, executable, true);
     }
     let channel = Channel::connect(&server, identity.as_ref())

@@ -100,8 +100,7 @@ impl Instance {
         self.pin();
         let launch = self.launch.read_recursive().clone();
         if let Some(connection) = launch.as_deref().and_then(Launch::if_running) {
-            // Nothing more can be done for a provider that refuses: its calls run to their end.
-            let _ = connection.query(Method::Stop);
+            connection.stop();
         }
     }
 

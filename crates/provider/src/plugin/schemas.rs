@@ -32,8 +32,9 @@ pub(super) fn unusable(label: &str, what: &str, reason: &str) -> Diagnostic {
 fn read_description(label: &str, description: &Description) -> Decoding<ProviderSchema> {
     let protocol = Protocol::from_number(description.protocol).ok_or("unknown protocol")?;
     let answer: wire::SchemaResponse = decode(&description.schemas)?;
-    let identities: wire::EntriesResponse = decode(&description.identities)?;
-    let mut said = answer.diagnostics.iter().chain(&identities.diagnostics);
+    // A provider that cannot describe its identities is still usable without them.
+    let identities: wire::EntriesResponse = decode(&description.identities).unwrap_or_default();
+    let mut said = answer.diagnostics.iter();
     if let Some(error) = said.find(|said| said.severity != wire::SEVERITY_WARNING) {
         return Err(format!("{}. {}", error.summary, error.detail));
     }
