@@ -72,7 +72,7 @@ pub struct Call<'a> {
     pub args: &'a [Value],
     pub environment: &'a Environment,
     /// The arguments as given, with their marks.
-    pub(crate) given: &'a [Value],
+    pub given: &'a [Value],
     pub(crate) warnings: RefCell<&'a mut Vec<String>>,
 }
 

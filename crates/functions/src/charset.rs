@@ -130,10 +130,7 @@ impl Charset {
                 (!lossy).then(|| bytes.into_owned())
             }
             Utf16 { little_endian, marked } => {
-                let units = (marked && !text.is_empty())
-                    .then_some(0xfeff)
-                    .into_iter()
-                    .chain(text.encode_utf16());
+                let units = marked.then_some(0xfeff).into_iter().chain(text.encode_utf16());
                 Some(
                     units
                         .flat_map(if little_endian { u16::to_le_bytes } else { u16::to_be_bytes })

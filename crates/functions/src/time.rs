@@ -175,7 +175,9 @@ pub fn parse_duration(text: &str) -> Option<i64> {
         let (_, unit) = UNITS.into_iter().find(|(name, _)| text.eat(name))?;
         let read =
             |digits: &str| if digits.is_empty() { Some(0) } else { digits.parse::<u64>().ok() };
-        let fraction = fraction.get(..18).unwrap_or(fraction);
+        // Keep as many digits as fit in 63 bits.
+        let fitting = fraction.get(..19).filter(|digits| digits.parse::<i64>().is_ok());
+        let fraction = fitting.or(fraction.get(..18)).unwrap_or(fraction);
         let part = read(fraction)? as f64 * (unit as f64 / 10f64.powi(fraction.len() as i32));
         total = total.checked_add(i128::from(read(whole)?) * i128::from(unit) + part as i128)?;
         if text.0.is_empty() {

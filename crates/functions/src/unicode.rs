@@ -26,12 +26,12 @@ pub fn split_after(text: &str, count: usize) -> (&str, &str) {
 fn conjunct_break(cluster: &str) -> Option<usize> {
     let is_indic_letter = |c: char| {
         c.is_alphabetic()
-            && matches!(c, '\u{900}'..'\u{2000}' | '\u{a800}'..'\u{ac00}' | '\u{10000}'..'\u{12000}')
+            && matches!(c, '\u{900}'..'\u{1100}' | '\u{1700}'..'\u{2000}' | '\u{a980}'..'\u{ac00}' | '\u{10000}'..'\u{12000}')
     };
+    let splits = |pair: [char; 2]| String::from_iter(pair).graphemes(true).count() == 2;
+    // Neither does the letter attach to whatever precedes it, nor the one before to whatever follows.
     let starts_afresh = |at: usize, letter: char| {
-        let before = cluster[..at].chars().next_back();
-        before
-            .is_some_and(|before| String::from_iter([before, letter]).graphemes(true).count() == 2)
+        splits(['a', letter]) && cluster[..at].ends_with(|before| splits([before, 'a']))
     };
     let mut later = cluster.char_indices().skip(1);
     later.find(|&(at, c)| is_indic_letter(c) && starts_afresh(at, c)).map(|(at, _)| at)

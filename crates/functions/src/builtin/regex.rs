@@ -67,9 +67,9 @@ fn match_type(call: &Call) -> Result<Type> {
 }
 
 fn match_value(pattern: &Pattern, shape: &Type, captures: &Captures) -> Value {
-    let groups = captures
-        .iter()
-        .skip(1)
+    // By number, since the engine drops a last group that is repeated zero times.
+    let groups = (1..=pattern.names.len())
+        .map(|index| captures.get(index))
         .map(|group| group.map_or(Value::null(Type::String), |it| it.as_str().into()));
     match shape {
         Type::Tuple(_) => Value::tuple(groups),

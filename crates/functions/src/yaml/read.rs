@@ -3,26 +3,37 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use saphyr_parser::{Event, Marker, Parser, ScalarStyle, StrInput, Tag};
 use terrane_value::{Type, Value, convert};
 
-use super::scalar;
+use super::cursor::Cursor;
+use super::tokens::{STANDARD_TAGS, Style, Token, tokenize};
+use super::{is_break, scalar};
 use crate::limits;
 
 type Result<T> = std::result::Result<T, String>;
 
+pub const TOO_DEEP: &str = "the nesting is above the limit of 500 levels";
+
 /// The error says where the fault is, and may quote the text.
 pub fn read(text: &str) -> Result<Value> {
     let text = text.strip_prefix('\u{feff}').unwrap_or(text);
-    let mut reader = Reader {
-        parser: Parser::new_from_str(text),
-        at: Marker::default(),
-        anchors: HashMap::new(),
-        aliased: 0,
+    let is_forbidden = |c: char| {
+        (c.is_control() && c != '\t' && !is_break(c)) || "\u{feff}\u{fffe}\u{ffff}".contains(c)
     };
-    reader.document().map_err(|fault| {
-        format!("line {}, column {}: {fault}", reader.at.line(), reader.at.col() + 1)
-    })
+    if let Some((at, c)) = text.char_indices().find(|(_, c)| is_forbidden(*c)) {
+        let line = text[..at].matches('\n').count() + 1;
+        return Err(format!(
+            "line {line}: the character U+{:04X} must be written as an escape",
+            u32::from(c)
+        ));
+    }
+    let located = |at: Cursor, fault: &str| {
+        format!("line {}, column {}: {fault}", at.line + 1, at.column + 1)
+    };
+    let tokens = tokenize(text).map_err(|(at, fault)| located(at, fault))?;
+    let at = Cursor { rest: text, line: 0, column: 0 };
+    let mut reader = Reader { tokens: &tokens, at, anchors: HashMap::new(), aliased: 0, level: 0 };
+    reader.document().map_err(|fault| located(reader.at, &fault))
 }
 
 /// A value with the size and depth it would have if its aliases were written out. Aliases are pointer copies here,
@@ -34,77 +45,130 @@ struct Node {
     depth: usize,
 }
 
+/// A sequence or mapping that is being read.
+#[derive(Default)]
+struct Collection {
+    items: Vec<Value>,
+    entries: Vec<(Arc<str>, Value)>,
+    size: usize,
+    depth: usize,
+}
+
+impl Collection {
+    fn count(&mut self, child: Node) -> Value {
+        (self.size, self.depth) = (self.size + child.size, self.depth.max(child.depth));
+        child.value
+    }
+
+    fn push(&mut self, item: Node) {
+        let value = self.count(item);
+        self.items.push(value);
+    }
+
+    fn sequence(self) -> Node {
+        Node { value: Value::tuple(self.items), size: self.size + 1, depth: self.depth + 1 }
+    }
+
+    fn mapping(self) -> Node {
+        Node { value: Value::object(self.entries), size: self.size + 1, depth: self.depth + 1 }
+    }
+}
+
+/// Where a node stands, which decides what a `-` means.
+#[derive(Clone, Copy, PartialEq)]
+enum Place {
+    /// After a key, where a sequence may line up with that key.
+    IndentedValue,
+    Other,
+}
+
 struct Reader<'a> {
-    parser: Parser<'a, StrInput<'a>>,
-    at: Marker,
-    anchors: HashMap<usize, Node>,
+    tokens: &'a [(Token<'a>, Cursor<'a>)],
+    /// The start of the token last looked at.
+    at: Cursor<'a>,
+    /// `None` while the anchor's node is being read.
+    anchors: HashMap<&'a str, Option<Node>>,
     aliased: usize,
+    level: usize,
 }
 
 impl<'a> Reader<'a> {
-    fn next(&mut self) -> Result<Event<'a>> {
-        match self.parser.next_event() {
-            Some(Ok((event, span))) => {
-                self.at = span.start;
-                Ok(event)
-            }
-            Some(Err(error)) => {
-                self.at = *error.marker();
-                Err(error.info().to_owned())
-            }
-            None => Ok(Event::StreamEnd),
+    fn peek(&mut self) -> &'a Token<'a> {
+        let Some((token, at)) = self.tokens.first() else { return &Token::End };
+        self.at = *at;
+        token
+    }
+
+    fn advance(&mut self) {
+        self.tokens = self.tokens.get(1..).unwrap_or_default();
+    }
+
+    fn eat(&mut self, wanted: Token) -> bool {
+        let found = *self.peek() == wanted;
+        if found {
+            self.advance();
         }
+        found
     }
 
     fn document(&mut self) -> Result<Value> {
-        let (Event::StreamStart, Event::DocumentStart(_)) = (self.next()?, self.next()?) else {
+        let needs_marker =
+            matches!(self.peek(), Token::Directive | Token::DocumentEnd | Token::End);
+        while self.eat(Token::Directive) {}
+        if !self.eat(Token::DocumentStart) && needs_marker {
             return Err("the text holds no document".to_owned());
-        };
-        let first = self.next()?;
-        let node = self.node(first, 0)?;
-        match (self.next()?, self.next()?) {
-            (Event::DocumentEnd, Event::StreamEnd) => Ok(node.value),
-            _ => Err("a second document starts; split the text at \"\\n---\\n\" and decode each"
-                .to_owned()),
+        }
+        let node = self.node(Place::Other)?;
+        while self.eat(Token::DocumentEnd) {}
+        match self.peek() {
+            Token::End => Ok(node.value),
+            Token::DocumentStart => {
+                Err("a second document starts; split the text at each --- line".to_owned())
+            }
+            _ => Err("this belongs to no value; check the indentation and the brackets".to_owned()),
         }
     }
 
-    fn node(&mut self, event: Event<'a>, level: usize) -> Result<Node> {
-        let too_deep =
-            || format!("the nesting is above the limit of {} levels", limits::YAML_DEPTH);
-        if level > limits::YAML_DEPTH {
-            return Err(too_deep());
-        }
-        let (anchor, node) = match event {
-            Event::Scalar(text, style, anchor, tag) => (
-                anchor,
-                Node { value: scalar_value(&text, style, tag.as_deref())?, size: 1, depth: 0 },
-            ),
-            Event::SequenceStart(anchor, tag) => {
-                check_tag(tag.as_deref(), "seq")?;
-                (anchor, self.sequence(level)?)
+    /// A node's anchor and the short name of its tag, which come in either order.
+    fn properties(&mut self) -> Result<(Option<&'a str>, Option<&'a str>)> {
+        let (mut anchor, mut tag) = (None, None);
+        loop {
+            match self.peek() {
+                Token::Anchor(name) if anchor.is_none() => anchor = Some(*name),
+                Token::Tag(full) if tag.is_none() => {
+                    tag = Some(
+                        full.strip_prefix(STANDARD_TAGS)
+                            .ok_or_else(|| format!("the tag {full} is not supported"))?,
+                    );
+                }
+                _ => return Ok((anchor, tag)),
             }
-            Event::MappingStart(anchor, tag) => {
-                check_tag(tag.as_deref(), "map")?;
-                (anchor, self.mapping(level)?)
-            }
-            Event::Alias(anchor) => (0, self.alias(anchor)?),
-            _ => return Err("a value is missing".to_owned()),
-        };
-        if level + node.depth > limits::YAML_DEPTH {
-            return Err(too_deep());
+            self.advance();
         }
-        if anchor != 0 {
-            self.anchors.insert(anchor, node.clone());
+    }
+
+    /// Where no node starts, the value is that of empty text.
+    fn node(&mut self, place: Place) -> Result<Node> {
+        if let Token::Alias(name) = self.peek() {
+            return self.alias(name);
         }
+        let (anchor, tag) = self.properties()?;
+        self.anchors.extend(anchor.map(|name| (name, None)));
+        self.level += 1;
+        let node = if self.level > limits::YAML_DEPTH {
+            Err(TOO_DEEP.to_owned())
+        } else {
+            self.content(place, tag)
+        }?;
+        self.level -= 1;
+        self.anchors.extend(anchor.map(|name| (name, Some(node.clone()))));
         Ok(node)
     }
 
-    fn alias(&mut self, anchor: usize) -> Result<Node> {
-        let node = self
-            .anchors
-            .get(&anchor)
-            .ok_or("an alias must follow the whole value that it names")?;
+    fn alias(&mut self, name: &str) -> Result<Node> {
+        let node = self.anchors.get(name).cloned().flatten();
+        let node =
+            node.ok_or_else(|| format!("no complete value before this is marked &{name}"))?;
         self.aliased += node.size;
         if self.aliased > limits::YAML_ALIASED_VALUES {
             return Err(format!(
@@ -112,84 +176,125 @@ impl<'a> Reader<'a> {
                 limits::YAML_ALIASED_VALUES
             ));
         }
-        Ok(node.clone())
+        if self.level + node.depth > limits::YAML_DEPTH {
+            return Err(TOO_DEEP.to_owned());
+        }
+        self.advance();
+        Ok(node)
     }
 
-    fn sequence(&mut self, level: usize) -> Result<Node> {
-        let (mut items, mut size, mut depth) = (Vec::new(), 1, 0);
-        loop {
-            let item = match self.next()? {
-                Event::SequenceEnd => return Ok(Node { value: Value::tuple(items), size, depth }),
-                event => self.node(event, level + 1)?,
-            };
-            (size, depth) = (size + item.size, depth.max(item.depth + 1));
-            items.push(item.value);
+    fn content(&mut self, place: Place, tag: Option<&str>) -> Result<Node> {
+        let (node, suitable_tag) = if self.eat(Token::Sign('[')) {
+            (self.bracketed(']', Self::flow_item)?.sequence(), "seq")
+        } else if self.eat(Token::Sign('{')) {
+            (
+                self.bracketed('}', |reader, entries| reader.entry(entries, Place::Other))?
+                    .mapping(),
+                "map",
+            )
+        } else if self.eat(Token::IndentedMapping) {
+            (self.indented_mapping()?, "map")
+        } else if self.eat(Token::IndentedSequence) {
+            let node = self.dashed_items()?;
+            self.expect(Token::Outdent, "a - is expected; check the indentation")?;
+            (node, "seq")
+        } else if place == Place::IndentedValue && *self.peek() == Token::Sign('-') {
+            (self.dashed_items()?, "seq")
+        } else {
+            return Ok(Node { value: self.scalar(tag, false)?, size: 1, depth: 0 });
+        };
+        match tag {
+            Some(tag) if tag != suitable_tag => {
+                Err(format!("the tag !!{tag} doesn't suit a !!{suitable_tag}"))
+            }
+            _ => Ok(node),
         }
     }
 
-    fn mapping(&mut self, level: usize) -> Result<Node> {
-        let (mut entries, mut size, mut depth) = (Vec::new(), 1, 0);
-        loop {
-            let key = match self.next()? {
-                Event::MappingEnd => {
-                    return Ok(Node { value: Value::object(entries), size, depth });
-                }
-                Event::Scalar(text, _, _, None) if text == "<<" => None,
-                Event::Scalar(text, style, _, tag) => {
-                    Some(key_text(&scalar_value(&text, style, tag.as_deref())?)?)
-                }
-                _ => return Err("a key must be a plain or quoted scalar".to_owned()),
-            };
-            let event = self.next()?;
-            let item = self.node(event, level + 1)?;
-            (size, depth) = (size + item.size, depth.max(item.depth + 1));
-            match key {
-                Some(key) => entries.push((key, item.value)),
-                // As in the references, merged entries replace those written before them.
-                None => {
-                    let merged = item
-                        .value
-                        .entries()
-                        .ok_or("<< takes one mapping; repeat it to merge several")?;
-                    entries.extend(merged.iter().map(|(key, value)| (key.clone(), value.clone())));
-                }
+    fn scalar(&mut self, tag: Option<&str>, as_text: bool) -> Result<Value> {
+        let Token::Scalar(text, style) = self.peek() else {
+            return scalar::resolve("", tag, false);
+        };
+        let value = scalar::resolve(text, tag, *style == Style::Quoted)?;
+        self.advance();
+        if as_text || (*style == Style::Block && tag.is_none()) {
+            return convert(&value, &Type::String).map_err(|error| error.to_string());
+        }
+        Ok(value)
+    }
+
+    fn expect(&mut self, wanted: Token, fault: &str) -> Result<()> {
+        if self.eat(wanted) { Ok(()) } else { Err(fault.to_owned()) }
+    }
+
+    fn dashed_items(&mut self) -> Result<Node> {
+        let mut items = Collection::default();
+        while self.eat(Token::Sign('-')) {
+            items.push(self.node(Place::Other)?);
+        }
+        Ok(items.sequence())
+    }
+
+    fn indented_mapping(&mut self) -> Result<Node> {
+        let mut entries = Collection::default();
+        while *self.peek() == Token::Sign('?') {
+            self.entry(&mut entries, Place::IndentedValue)?;
+        }
+        self.expect(Token::Outdent, "a key is expected; check the indentation")?;
+        Ok(entries.mapping())
+    }
+
+    fn bracketed(
+        &mut self,
+        close: char,
+        part: fn(&mut Self, &mut Collection) -> Result<()>,
+    ) -> Result<Collection> {
+        let mut collection = Collection::default();
+        while !self.eat(Token::Sign(close)) {
+            if *self.peek() == Token::Sign(',') {
+                return Err("a value is missing before the comma".to_owned());
+            }
+            part(self, &mut collection)?;
+            if !self.eat(Token::Sign(',')) && *self.peek() != Token::Sign(close) {
+                return Err(format!("a comma or {close} is expected"));
             }
         }
+        Ok(collection)
     }
-}
 
-fn key_text(key: &Value) -> Result<Arc<str>> {
-    let text = convert(key, &Type::String).ok().and_then(|key| key.as_shared_str().cloned());
-    text.ok_or_else(|| "a key must not be null; quote it".to_owned())
-}
-
-fn scalar_value(text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Result<Value> {
-    let tag = tag.map(short_name).transpose()?;
-    match style {
-        ScalarStyle::Literal | ScalarStyle::Folded if tag.is_none() => {
-            convert(&scalar::resolve(text, None, false)?, &Type::String)
-                .map_err(|error| error.to_string())
-        }
-        _ => scalar::resolve(
-            text,
-            tag.as_deref(),
-            matches!(style, ScalarStyle::SingleQuoted | ScalarStyle::DoubleQuoted),
-        ),
+    /// In `[a: 1]`, the item is a mapping of one entry.
+    fn flow_item(&mut self, items: &mut Collection) -> Result<()> {
+        let item = if *self.peek() == Token::Sign('?') {
+            let mut single = Collection::default();
+            self.entry(&mut single, Place::Other)?;
+            single.mapping()
+        } else {
+            self.node(Place::Other)?
+        };
+        items.push(item);
+        Ok(())
     }
-}
 
-fn short_name(tag: &Tag) -> Result<String> {
-    let full = [&*tag.handle, &tag.suffix].concat();
-    full.strip_prefix("tag:yaml.org,2002:")
-        .map(str::to_owned)
-        .ok_or_else(|| format!("the tag {full} is not supported"))
-}
-
-fn check_tag(tag: Option<&Tag>, allowed: &str) -> Result<()> {
-    match tag.map(short_name).transpose()? {
-        Some(name) if name != allowed => {
-            Err(format!("the tag !!{name} doesn't suit a !!{allowed}"))
+    fn entry(&mut self, mapping: &mut Collection, place: Place) -> Result<()> {
+        let may_have_value = self.eat(Token::Sign('?'));
+        let (_, tag) = self.properties()?;
+        let key = self.scalar(tag, true)?;
+        let key = key
+            .as_shared_str()
+            .ok_or("a key must be a scalar that is not null; quote it if it is text")?;
+        let value = if may_have_value && self.eat(Token::Sign(':')) {
+            mapping.count(self.node(place)?)
+        } else {
+            Value::null(Type::Dynamic)
+        };
+        if &**key == "<<" && tag.is_none() {
+            // As in the references, merged entries replace those written before them.
+            let merged =
+                value.entries().ok_or("<< takes one mapping; repeat it to merge several")?;
+            mapping.entries.extend(merged.iter().map(|(key, value)| (key.clone(), value.clone())));
+        } else {
+            mapping.entries.push((key.clone(), value));
         }
-        _ => Ok(()),
+        Ok(())
     }
 }

@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use terrane_value::{Kind, Value};
 
+use super::is_break;
 use crate::limits;
 
 /// A quoted string is folded at the first space past this column.
@@ -13,17 +14,15 @@ const LONGEST_INLINE_KEY: usize = 128;
 
 /// `value` is wholly known. `None` if the text would pass the size limit.
 pub fn write(value: &Value) -> Option<String> {
-    let mut writer = Writer { out: String::new(), open_ended: false };
-    match value.kind() {
-        _ if !value.children().is_empty() => writer.block(value, 0)?,
-        Kind::Null | Kind::Bool(_) | Kind::Number(_) => {
-            writer.leaf(value, 2);
-            writer.open_ended = true;
-        }
-        _ => writer.leaf(value, 2),
+    let mut writer = Writer { out: String::new() };
+    if value.children().is_empty() {
+        writer.leaf(value, 2);
+    } else {
+        writer.block(value, 0)?;
     }
     writer.new_line(0);
-    if writer.open_ended {
+    // An unquoted scalar could go on in the next line, so a marker ends the document.
+    if matches!(value.kind(), Kind::Null | Kind::Bool(_) | Kind::Number(_)) {
         writer.out.push_str("...\n");
     }
     Some(writer.out)
@@ -31,8 +30,6 @@ pub fn write(value: &Value) -> Option<String> {
 
 struct Writer {
     out: String,
-    /// Whether a reader couldn't tell where the document ends without a marker.
-    open_ended: bool,
 }
 
 impl Writer {
@@ -84,7 +81,6 @@ impl Writer {
 
     /// Writes a scalar or an empty container; further lines of it go at `indent`.
     fn leaf(&mut self, value: &Value, indent: usize) {
-        self.open_ended = false;
         match value.kind() {
             Kind::String(text) if suits_literal_block(text) => self.literal(text, indent),
             Kind::String(text) => self.quoted(text, Some(indent)),
@@ -112,7 +108,6 @@ impl Writer {
             None => self.out.push('-'),
             Some(rest) if rest.is_empty() || rest.ends_with(is_break) => {
                 self.out.push('+');
-                self.open_ended = true;
             }
             Some(_) => {}
         }
@@ -167,10 +162,6 @@ impl Writer {
             (None, code) => write!(self.out, "\\U{code:08X}"),
         };
     }
-}
-
-fn is_break(c: char) -> bool {
-    matches!(c, '\n' | '\r' | '\u{85}' | '\u{2028}' | '\u{2029}')
 }
 
 /// Narrower than YAML's own rule: tabs and characters beyond the basic plane are escaped too.
