@@ -1,1 +1,30 @@
+//! Validates, plans and applies a configuration, and reports what it does as events.
+//!
+//! It knows nothing of terminals, of gRPC, or of where state is kept.
+//!
+//! A `blueprint` is the graph of a configuration's blocks, and a `walk` evaluates it. The
+//! validator, the planner and the applier drive walks, and go through `object` for all that
+//! they ask of a provider.
 
+mod apply;
+mod blueprint;
+mod diagram;
+mod engine;
+mod files;
+mod graph;
+mod inspect;
+mod moves;
+mod object;
+mod order;
+mod planner;
+mod pool;
+mod selection;
+mod stored;
+mod validate;
+mod walk;
+
+pub use diagram::{Graph, GraphNode, GraphNodeKind};
+pub use engine::{Deprecations, Engine, Provisioners, Setup};
+pub use inspect::Console;
+pub use planner::PlanOptions;
+pub use pool::Factories;

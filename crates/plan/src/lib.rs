@@ -6,6 +6,7 @@
 mod change;
 mod event;
 mod plan;
+mod saved;
 mod schemas;
 mod step;
 mod view;
@@ -16,6 +17,7 @@ pub use change::{
 };
 pub use event::{Event, EventSink, Operation, Stage};
 pub use plan::{Deferral, Mode, Plan, ResourceAttribute, Tally};
+pub use saved::{PlanFileError, SavedPlan};
 pub use schemas::Schemas;
 pub use step::{Step, StepGraph};
 pub use view::{ObjectView, StateView};

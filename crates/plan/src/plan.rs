@@ -42,7 +42,7 @@ pub struct Plan {
     pub relevant_attributes: Vec<ResourceAttribute>,
     /// The blocks that a later round has to plan.
     pub deferred: Vec<Deferral>,
-    /// The SHA-256 of each file that a function read, by the path that it was given.
+    /// A fingerprint of each file that a function read, by its path.
     pub files_read: BTreeMap<String, [u8; 32]>,
     pub steps: StepGraph,
     /// Planning stopped early. Such a plan can be shown, but not applied.

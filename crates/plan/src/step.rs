@@ -12,19 +12,38 @@ pub enum Step {
     Evaluate(String),
     /// Configures the provider with this address. `afresh` if what the configuration rests on
     /// changes in this apply, so that the process which planned must not be kept.
-    Configure { provider: String, afresh: bool },
+    Configure {
+        provider: String,
+        afresh: bool,
+    },
     /// Finds the instances of one resource, and opens them if it is ephemeral.
     Expand(ResourceAddr),
     /// Makes a new object. The one it supersedes is kept under `depose` until it is destroyed.
-    Create { change: u32, depose: Option<DeposedKey> },
-    Update { change: u32 },
-    Read { change: u32 },
+    Create {
+        change: u32,
+        depose: Option<DeposedKey>,
+    },
+    Update {
+        change: u32,
+    },
+    Read {
+        change: u32,
+    },
     /// Checks the conditions of an instance that does not change.
-    Verify { change: u32 },
-    Destroy { change: u32, deposed: Option<DeposedKey> },
-    Forget { change: u32 },
+    Verify {
+        change: u32,
+    },
+    Destroy {
+        change: u32,
+        deposed: Option<DeposedKey>,
+    },
+    Forget {
+        change: u32,
+    },
     RemoveOutput(String),
-    Invoke { call: u32 },
+    Invoke {
+        call: u32,
+    },
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

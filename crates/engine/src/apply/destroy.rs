@@ -1,0 +1,117 @@
+//! Destroying and forgetting one object.
+
+use terrane_address::DeposedKey;
+use terrane_config::When;
+use terrane_plan::{Operation, ResourceChange};
+use terrane_provider::{Object, TypeKind};
+use terrane_state::{ChangeKind, Edit};
+use terrane_syntax::Diagnostics;
+
+use super::{Applier, mismatch};
+use crate::blueprint::ROOT;
+use crate::object::{Binding, LiveObject, Outcome, Progress};
+use crate::walk::Each;
+
+impl Applier<'_> {
+    /// `deposed` is where the object is by now, which for a replacement is not where it was planned.
+    pub(super) fn destroy(
+        &self,
+        change: &ResourceChange,
+        deposed: Option<&DeposedKey>,
+        out: &mut Diagnostics,
+    ) -> Option<()> {
+        let (walk, address) = (&self.walk, &change.address);
+        if !address.resource.is_managed() {
+            return self.record(Edit::RemoveInstance(address.clone()), out);
+        }
+        let provider = walk.blueprint.provider_id(&change.provider);
+        let provider = out.ok(provider.ok_or_else(|| {
+            mismatch(&format!("It needs {}, which the configuration lacks", change.provider))
+        }))?;
+        let schema = out.ok(walk.engine.providers.type_schema(
+            &change.provider.source,
+            TypeKind::Resource,
+            &address.resource.type_name,
+        ))?;
+        let module = walk.blueprint.module_id(&address.module.path()).unwrap_or(ROOT);
+        let frame = walk.detached_frame(module, address.module.clone());
+        let binding =
+            walk.bind_to(provider, change.provider_key.clone(), address, &schema, &frame, out)?;
+        let object = self.planned_prior(&binding, change, out)?;
+
+        let progress = binding.start(Operation::Delete, deposed, Some(object.value()));
+        let provisioned = if deposed.is_some() || object.is_tainted() {
+            Some(())
+        } else {
+            self.provision_destroy(change, out)
+        };
+        let done = provisioned.and_then(|()| self.delete(&binding, &object, change, deposed, out));
+        progress.end(done.is_some(), None);
+        done
+    }
+
+    /// These provisioners see only the object and its key, so they need no module instance.
+    fn provision_destroy(&self, change: &ResourceChange, out: &mut Diagnostics) -> Option<()> {
+        let (walk, config) = (&self.walk, change.address.config());
+        let (module, provisioners, connection) =
+            match (walk.engine.config.resource(&config), self.removals.find(&config)) {
+                (Some(block), _) => (&config.module, &block.provisioners, &block.connection),
+                (None, Some((module, removed))) => {
+                    (module, &removed.provisioners, &removed.connection)
+                }
+                (None, None) => return Some(()),
+            };
+        let frame = walk.detached_frame(
+            walk.blueprint.module_id(module).unwrap_or(ROOT),
+            change.address.module.clone(),
+        );
+        let each = Each::of_key(&change.address.key);
+        let scope = walk.scope(&frame).with_each(&each).with_self(&change.before);
+        self.provision(
+            &scope,
+            &change.address,
+            provisioners,
+            connection.as_ref(),
+            When::Destroy,
+            out,
+        )
+    }
+
+    fn delete(
+        &self,
+        binding: &Binding<'_>,
+        object: &LiveObject,
+        change: &ResourceChange,
+        deposed: Option<&DeposedKey>,
+        out: &mut Diagnostics,
+    ) -> Option<()> {
+        let nothing = binding.schema.block.null_value();
+        let planned = Object {
+            value: nothing.clone(),
+            private: change.private.clone(),
+            identity: object.identity.clone(),
+        };
+        let intent = out.ok(self.transaction.begin(binding.intention(
+            ChangeKind::Delete,
+            deposed,
+            object.value(),
+        )))?;
+        let edits = match binding.apply(&intent, Some(object), &planned, &nothing, out) {
+            Outcome::Gone => vec![binding.store(deposed, None, out)?],
+            Outcome::Exists(remains) => vec![binding.store(deposed, Some(&remains), out)?],
+            Outcome::Unchanged => Vec::new(),
+            Outcome::InDoubt => return None,
+        };
+        out.ok(self.transaction.finish(intent, edits)).filter(|()| !out.has_errors())
+    }
+
+    pub(super) fn forget(&self, change: &ResourceChange, out: &mut Diagnostics) -> Option<()> {
+        let (address, deposed) = (&change.address, change.deposed.as_ref());
+        let progress =
+            Progress::start(&*self.walk.engine.events, address, deposed, Operation::Forget, None);
+        let done =
+            self.record(Edit::Remove { address: address.clone(), deposed: deposed.cloned() }, out);
+        progress.end(done.is_some(), None);
+        done
+    }
+}

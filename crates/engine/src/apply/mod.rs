@@ -1,0 +1,402 @@
+//! Carrying out a plan's steps, in the plan's order, recording each result before anything
+//! builds on it.
+
+mod destroy;
+mod make;
+mod provision;
+mod variables;
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+use std::time::{Instant, SystemTime};
+
+use terrane_address::{ProviderSource, ResourceAddr, Version};
+use terrane_config::InputValues;
+use terrane_eval::Environment;
+use terrane_plan::{
+    Action, ActionCall, Event, Import, Mode, Operation, Plan, ResourceChange, Stage, Step,
+};
+use terrane_state::{Edit, State, Transaction};
+use terrane_syntax::{Diagnostic, Diagnostics, Severity};
+
+use crate::Engine;
+use crate::blueprint::{Blueprint, Extras, NodeId, NodeKind};
+use crate::engine::tidy;
+use crate::graph::{Dag, Work, execute};
+use crate::object::{Progress, first_unknown};
+use crate::planner::{Removals, store_output};
+use crate::walk::{Expansion, Member, Phase, Walk};
+
+struct Applier<'a> {
+    walk: Walk<'a>,
+    plan: &'a Plan,
+    transaction: &'a Transaction,
+    removals: Removals<'a>,
+    /// The nodes that steps can name.
+    nodes: HashMap<String, NodeId>,
+}
+
+impl Engine {
+    /// `inputs` are the variables given now: ephemeral ones, and any that repeat the plan's.
+    /// The caller has checked that the transaction's state is the one that was planned against,
+    /// and commits it afterwards, also after errors.
+    pub fn apply(
+        &self,
+        plan: &Plan,
+        inputs: &InputValues,
+        transaction: &Transaction,
+    ) -> Diagnostics {
+        let mut out = Diagnostics::new();
+        self.try_apply(plan, inputs, transaction, &mut out);
+        tidy(out)
+    }
+
+    fn try_apply(
+        &self,
+        plan: &Plan,
+        inputs: &InputValues,
+        transaction: &Transaction,
+        out: &mut Diagnostics,
+    ) -> Option<()> {
+        let dag = out.ok(step_graph(plan))?;
+        let inputs = out.ok(variables::merge(&self.config.module, plan, inputs))?;
+        let configured = plan.changes.iter().filter(|change| change.action != Action::NoOp);
+        let mut previous = None;
+        for source in configured
+            .map(|change| &change.provider.source)
+            .filter(|source| previous.replace(*source) != Some(source))
+        {
+            self.providers.launch(source, 1);
+        }
+        // Planning has given the configuration's warnings already.
+        let mut found = Diagnostics::new();
+        let blueprint = Blueprint::new(
+            self,
+            Extras { state: Some(&plan.prior_state), ..Extras::default() },
+            &mut found,
+        );
+        out.extend(found.into_iter().filter(Diagnostic::is_error));
+        let blueprint = blueprint?;
+
+        let plan_timestamp = plan
+            .timestamp
+            .parse::<jiff::Timestamp>()
+            .ok()
+            .and_then(|time| SystemTime::try_from(time).ok());
+        let environment = Environment { plan_timestamp, ..Environment::default() };
+        let mut walk =
+            Walk::new(self, &blueprint, Phase::Apply, &plan.prior_state, &inputs, environment);
+        if plan.mode != Mode::Normal {
+            (walk.partial_state, walk.condition_severity) = (true, Severity::Warning);
+        }
+        let nameable = blueprint.ids().filter(|&id| blueprint.resource_address(id).is_none());
+        let nodes = nameable.map(|id| (blueprint.name(id), id)).collect();
+        let applier =
+            Applier { walk, plan, transaction, removals: Removals::new(&self.config), nodes };
+        out.ok(applier.start())?;
+        let complete = execute(&dag, self.parallelism, &applier);
+        let failure = transaction.failure();
+        out.extend(applier.walk.conclude(complete || failure.is_some()));
+        out.extend(failure);
+        out.ok(applier.finish(complete && !out.has_errors()))?;
+        if is_partial(plan) {
+            let detail = "With -target or -exclude, other changes may still be pending, and outputs may be out of date.";
+            out.push(
+                Diagnostic::warning("Applied changes may be incomplete", detail)
+                    .hint("Run `terrane plan` to see what is left."),
+            );
+        }
+        Some(())
+    }
+
+    /// The installed versions of the providers that a state uses.
+    fn versions_for(&self, state: &State) -> BTreeMap<ProviderSource, Version> {
+        state
+            .providers()
+            .into_iter()
+            .filter_map(|source| Some((source.clone(), self.providers.version(&source)?.clone())))
+            .collect()
+    }
+}
+
+fn is_partial(plan: &Plan) -> bool {
+    !plan.targets.is_empty() || !plan.excludes.is_empty()
+}
+
+/// A plan may come from a file, so nothing in its steps is taken on trust.
+fn step_graph(plan: &Plan) -> Result<Dag, Diagnostic> {
+    if plan.errored {
+        return Err(Diagnostic::error(
+            "Cannot apply incomplete plan",
+            "Planning stopped at an error, so this plan is not whole.",
+        )
+        .hint("Mend the error, and plan again."));
+    }
+    let steps = &plan.steps.steps;
+    let mut dag = Dag::with_vertices(steps.len());
+    for &(later, earlier) in &plan.steps.edges {
+        if later.max(earlier) as usize >= steps.len() {
+            return Err(mismatch("An edge leads to no step"));
+        }
+        dag.connect(later as usize, earlier as usize);
+    }
+    let is_whole = |step: &Step| match step {
+        Step::Invoke { call } => (*call as usize) < plan.actions.len(),
+        _ => step.change().is_none_or(|change| change < plan.changes.len()),
+    };
+    if !steps.iter().all(is_whole) || dag.sorted().is_err() {
+        return Err(mismatch("Its steps are not consistent"));
+    }
+    Ok(dag)
+}
+
+fn mismatch(what: &str) -> Diagnostic {
+    Diagnostic::error("The plan cannot be applied as it is", format!("{what}."))
+        .hint("Make a new plan.")
+}
+
+impl<'a> Work for Applier<'a> {
+    /// An ephemeral resource to open.
+    type Job = Member<'a>;
+
+    fn begin(&self, step: usize) -> Option<Vec<Member<'a>>> {
+        let change = |index: &u32| &*self.plan.changes[*index as usize];
+        self.walk.attempt(|out| {
+            match &self.plan.steps.steps[step] {
+                Step::Barrier => {}
+                Step::Expand(address) => return self.expand(address, out),
+                Step::Evaluate(name) => self.evaluate(self.node(name, out)?, out)?,
+                Step::Configure { provider, afresh } => {
+                    let node = self.node(provider, out)?;
+                    self.walk.configure(
+                        node,
+                        self.walk.provider_configs(node, out)?,
+                        *afresh,
+                        out,
+                    )?;
+                }
+                Step::Create { change: index, depose } => {
+                    self.make(change(index), depose.as_ref(), out)?
+                }
+                Step::Update { change: index } => self.make(change(index), None, out)?,
+                Step::Read { change: index } => self.read(change(index), out)?,
+                Step::Verify { change: index } => self.verify(change(index), out)?,
+                Step::Destroy { change: index, deposed } => {
+                    self.destroy(change(index), deposed.as_ref(), out)?
+                }
+                Step::Forget { change: index } => self.forget(change(index), out)?,
+                Step::RemoveOutput(name) => self.record(Edit::RemoveOutput(name.clone()), out)?,
+                Step::Invoke { call } => self.invoke(&self.plan.actions[*call as usize], out)?,
+            }
+            Some(Vec::new())
+        })
+    }
+
+    fn run(&self, member: Member<'a>) -> bool {
+        self.walk.attempt(|out| self.walk.open_ephemeral(&member, false, out)).is_some()
+    }
+
+    fn is_quick(&self, step: usize) -> bool {
+        self.plan.steps.steps[step].change().is_none()
+    }
+
+    fn is_halted(&self) -> bool {
+        self.walk.engine.is_interrupted()
+    }
+}
+
+impl<'a> Applier<'a> {
+    /// Stores the refreshed state, which also makes the moves and the imports.
+    fn start(&self) -> Result<(), Diagnostic> {
+        let (engine, plan) = (self.walk.engine, self.plan);
+        if let Some(change) = plan
+            .changes
+            .iter()
+            .find(|change| change.generated_config.is_some() && change.action != Action::NoOp)
+        {
+            return Err(mismatch(&format!(
+                "It changes {}, whose block was only generated with it",
+                change.address
+            )));
+        }
+        let mut state = plan.prior_state.clone();
+        let writers = plan
+            .changes
+            .iter()
+            .map(|change| &change.provider.source)
+            .collect::<std::collections::BTreeSet<_>>();
+        for source in writers {
+            if let Some(version) = engine
+                .providers
+                .version(source)
+                .filter(|_| !state.provider_versions.keys().any(|known| known.same_as(source)))
+            {
+                state.provider_versions.insert(source.clone(), version.clone());
+            }
+        }
+        self.transaction.record(vec![Edit::Replace(Box::new(state))])?;
+        for change in &plan.changes {
+            let id = match &change.import {
+                Some(Import::Id(id)) => Some(("id", id.as_str())),
+                Some(Import::Identity(_)) => None,
+                None => continue,
+            };
+            Progress::start(&*engine.events, &change.address, None, Operation::Import, id)
+                .end(true, Some(&change.before));
+        }
+        Ok(())
+    }
+
+    /// The state names a new provider version only once all that it planned is done. Until then
+    /// the older one is what explains the changes that remain.
+    fn finish(&self, complete: bool) -> Result<(), Diagnostic> {
+        let plan = self.plan;
+        let checks = match plan.mode {
+            Mode::RefreshOnly => plan.checks.clone(),
+            _ => self.walk.checks.results(self.walk.blueprint, &plan.checks),
+        };
+        let mut edits = vec![Edit::SetCheckResults(checks)];
+        if complete
+            && !is_partial(plan)
+            && plan.mode != Mode::RefreshOnly
+            && plan.deferred.is_empty()
+        {
+            edits.push(Edit::SetProviderVersions(
+                self.transaction.inspect(|state| self.walk.engine.versions_for(state)),
+            ));
+        }
+        self.transaction.record(edits)
+    }
+
+    fn record(&self, edit: Edit, out: &mut Diagnostics) -> Option<()> {
+        out.ok(self.transaction.record(vec![edit]))
+    }
+
+    fn node(&self, name: &str, out: &mut Diagnostics) -> Option<NodeId> {
+        out.ok(self
+            .nodes
+            .get(name)
+            .copied()
+            .ok_or_else(|| mismatch(&format!("It needs {name}, which the configuration lacks"))))
+    }
+
+    fn evaluate(&self, node: NodeId, out: &mut Diagnostics) -> Option<()> {
+        let (walk, blueprint) = (&self.walk, self.walk.blueprint);
+        let root_output = match &blueprint.nodes[node].kind {
+            NodeKind::Output(output) if blueprint.is_root_output(node) => Some(output),
+            _ => None,
+        };
+        let planned = root_output
+            .and_then(|output| self.plan.outputs.get(&*output.name))
+            .filter(|change| change.after.is_wholly_known());
+        // A value that the plan showed is in the refreshed state already.
+        if let (Some(output), Some(_)) = (root_output, planned) {
+            return walk.output_preconditions(node, output, walk.root(), out);
+        }
+        let expanded = walk.evaluate(node, out);
+        out.ok(expanded.map_err(|unresolved| walk.unresolved_error(&unresolved)))?;
+        match root_output {
+            Some(output) => {
+                self.record(store_output(output, walk.root().value(blueprint, node)?), out)
+            }
+            None => Some(()),
+        }
+    }
+
+    /// Gives the instances that stay as they are their values; steps give the others theirs.
+    fn expand(&self, address: &ResourceAddr, out: &mut Diagnostics) -> Option<Vec<Member<'a>>> {
+        let (walk, blueprint) = (&self.walk, self.walk.blueprint);
+        let found = blueprint
+            .resource_id(&address.config())
+            .and_then(|node| Some((node, blueprint.resource(node)?)));
+        let (node, resource) = out.ok(found.ok_or_else(|| {
+            mismatch(&format!("It needs {address}, which the configuration lacks"))
+        }))?;
+        let Some(frame) = walk.frame(blueprint.nodes[node].module, &address.module) else {
+            return Some(Vec::new());
+        };
+        match walk.scope(frame).expand(&resource.block.repetition, out)? {
+            Expansion::Known(instances) => walk.declare(node, frame, instances),
+            Expansion::Unknown(_) if walk.partial_state => return Some(Vec::new()),
+            Expansion::Unknown(unresolved) => {
+                return out.ok(Err(walk.unresolved_error(&unresolved)));
+            }
+        }
+        let slot = frame.resource(blueprint, node)?;
+        let changes = &self.plan.changes;
+        let first = changes.partition_point(|change| change.address.resource_addr() < *address);
+        let own =
+            changes[first..].iter().take_while(|change| change.address.resource_addr() == *address);
+        for change in own.filter(|change| change.deposed.is_none()) {
+            match change.action {
+                Action::NoOp => slot.set(&change.address.key, Some(change.after.clone())),
+                Action::Delete | Action::Forget => slot.set(&change.address.key, None),
+                _ => {}
+            }
+        }
+        Some(if blueprint.is_ephemeral(node) { walk.members(node, frame) } else { Vec::new() })
+    }
+
+    /// The declared instance that a change is for.
+    fn member(&self, change: &ResourceChange, out: &mut Diagnostics) -> Option<Member<'a>> {
+        let (blueprint, address) = (self.walk.blueprint, &change.address);
+        let find = || {
+            let node = blueprint.resource_id(&address.config())?;
+            let frame: &Arc<_> = self.walk.frame(blueprint.nodes[node].module, &address.module)?;
+            Some(Member::new(
+                node,
+                blueprint.resource(node)?,
+                frame,
+                frame.resource(blueprint, node)?.instance(&address.key)?,
+            ))
+        };
+        out.ok(find().ok_or_else(|| {
+            mismatch(&format!(
+                "It changes {address}, but count or for_each no longer gives that instance"
+            ))
+        }))
+    }
+
+    fn invoke(&self, call: &ActionCall, out: &mut Diagnostics) -> Option<()> {
+        let bound = out.ok(self.walk.bind_action(&call.address))?;
+        if let Some(path) = first_unknown(bound.config) {
+            let error = Diagnostic::error(
+                "Configuration contains unknown value",
+                "An argument refers to something that does not exist yet.",
+            );
+            out.push(bound.site.place(error, Some(&path)));
+            return None;
+        }
+        let emit = |stage: Stage<'_>| {
+            self.walk.engine.events.event(Event::Action {
+                address: &call.address,
+                trigger: call.trigger.as_ref(),
+                stage,
+            })
+        };
+        let started = Instant::now();
+        emit(Stage::Started);
+        let secret = bound.config.deep_marks().is_secret();
+        let mut progress = |line: &str| {
+            emit(Stage::Output(if secret {
+                "(output hidden, since an argument is sensitive)"
+            } else {
+                line
+            }))
+        };
+        let done = bound.site.take(
+            bound.process.invoke_action(
+                &call.address.action.type_name,
+                bound.config,
+                &mut progress,
+            ),
+            out,
+        );
+        emit(if done.is_some() {
+            Stage::Completed(started.elapsed())
+        } else {
+            Stage::Failed(started.elapsed())
+        });
+        done
+    }
+}

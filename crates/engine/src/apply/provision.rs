@@ -1,0 +1,58 @@
+//! Running the provisioners of one instance.
+
+use std::time::Instant;
+
+use terrane_address::InstanceAddr;
+use terrane_config::{OnFailure, Provisioner, When};
+use terrane_plan::{Event, Stage};
+use terrane_syntax::{Body, Diagnostics};
+
+use super::Applier;
+use crate::walk::Scope;
+
+impl Applier<'_> {
+    pub(super) fn provision(
+        &self,
+        scope: &Scope<'_>,
+        address: &InstanceAddr,
+        provisioners: &[Provisioner],
+        connection: Option<&Body>,
+        when: When,
+        out: &mut Diagnostics,
+    ) -> Option<()> {
+        let engine = self.walk.engine;
+        for provisioner in provisioners.iter().filter(|provisioner| provisioner.when == when) {
+            let (config, connection) = scope.provisioner(provisioner, connection, out)?;
+            let type_name = &*provisioner.type_name;
+            let emit = |stage: Stage<'_>| {
+                engine.events.event(Event::Provisioner { address, type_name, stage })
+            };
+            let started = Instant::now();
+            emit(Stage::Started);
+            let found = engine.provisioners.run(
+                type_name,
+                &config,
+                connection.as_ref(),
+                &|line| emit(Stage::Output(line)),
+                &engine.interrupted,
+            );
+            let failed = found.has_errors();
+            emit(if failed {
+                Stage::Failed(started.elapsed())
+            } else {
+                Stage::Completed(started.elapsed())
+            });
+            // An interrupted provisioner has not failed on its own account, so it can't be passed over.
+            if failed && provisioner.on_failure == OnFailure::Continue && !engine.is_interrupted() {
+                continue;
+            }
+            out.extend(found.into_iter().map(|diagnostic| {
+                diagnostic.or_at(&provisioner.span).with_address(address.to_string())
+            }));
+            if failed {
+                return None;
+            }
+        }
+        Some(())
+    }
+}

@@ -1,0 +1,277 @@
+//! Making the nodes of a blueprint.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+
+use terrane_address::{
+    ConfigResource, LocalProvider, ProviderConfigAddr, ProviderSource, ResourceMode,
+};
+use terrane_config::{Config, Import, ProviderRef, Resource};
+use terrane_eval::PreparedBody;
+use terrane_provider::TypeKind;
+use terrane_schema::Schema;
+use terrane_state::State;
+use terrane_syntax::{Body, Diagnostic, Diagnostics, Span};
+
+use super::{
+    ActionNode, Blueprint, Call, Edge, EdgeKind, ModuleId, ModuleInfo, Node, NodeId, NodeKind,
+    OrphanNode, ProviderLink, ROOT, ResourceNode,
+};
+use crate::Engine;
+
+/// What a blueprint holds beyond the configuration's own blocks.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Extras<'a> {
+    /// Its resources that have no block become orphan nodes.
+    pub state: Option<&'a State>,
+    /// Whether an `import` block may name a resource that has no block.
+    pub generate_config: bool,
+    /// Whether the root's `configuration_aliases` count as configured, as when a module is
+    /// validated by itself.
+    pub assume_aliases: bool,
+}
+
+pub(super) struct Builder<'a> {
+    pub engine: &'a Engine,
+    pub extras: Extras<'a>,
+    pub blueprint: Blueprint,
+    /// By canonical address.
+    pub provider_ids: HashMap<ProviderConfigAddr, NodeId>,
+    pub out: &'a mut Diagnostics,
+}
+
+impl Blueprint {
+    /// `None` after reporting errors.
+    pub fn new(engine: &Engine, extras: Extras<'_>, out: &mut Diagnostics) -> Option<Self> {
+        let mut found = Diagnostics::new();
+        engine.config.validate(&mut found);
+        found.extend(engine.providers.load_schemas());
+        let blueprint = (!found.has_errors()).then(|| {
+            let (blueprint, provider_ids) = Default::default();
+            Builder { engine, extras, blueprint, provider_ids, out: &mut found }.build()
+        });
+        out.extend(found);
+        blueprint.flatten()
+    }
+}
+
+impl Builder<'_> {
+    fn build(mut self) -> Option<Blueprint> {
+        self.add_module(self.engine.config.clone(), None);
+        for module in 0..self.blueprint.modules.len() {
+            self.add_provider_users(module);
+        }
+        self.add_imports();
+        self.add_orphans();
+        // Without all the resources, sound references to them would be reported too.
+        if self.out.has_errors() {
+            return None;
+        }
+        self.blueprint.ids().for_each(|node| self.link(node));
+        if self.out.has_errors() {
+            return None;
+        }
+        let mut blueprint = self.blueprint;
+        blueprint.dag = blueprint.subgraph(|_, _| true);
+        blueprint.order =
+            self.out.ok(blueprint.dag.sorted().map_err(|cycle| blueprint.cycle_error(&cycle)))?;
+        Some(blueprint)
+    }
+
+    pub(super) fn add_node(&mut self, module: ModuleId, kind: NodeKind) -> NodeId {
+        let id = self.blueprint.nodes.len();
+        let info = &mut self.blueprint.modules[module];
+        let (slot, call) = (info.slot_count, info.call);
+        info.slot_count += 1;
+        self.blueprint.nodes.push(Node { module, slot, kind, edges: Vec::new() });
+        if let Some(call) = call {
+            self.connect(id, call.expand, EdgeKind::Inside);
+            self.connect(call.close, id, EdgeKind::Follows);
+        }
+        id
+    }
+
+    pub(super) fn connect(&mut self, from: NodeId, to: NodeId, kind: EdgeKind) {
+        self.blueprint.nodes[from].edges.push(Edge { to, kind });
+    }
+
+    fn add_module(&mut self, config: Arc<Config>, parent: Option<ModuleId>) -> ModuleId {
+        let id = self.blueprint.modules.len();
+        let call = parent.map(|parent| {
+            let expand = self.add_node(parent, NodeKind::Expand(id));
+            let close = self.add_node(parent, NodeKind::Close(id));
+            self.connect(close, expand, EdgeKind::Follows);
+            Call { parent, expand, close }
+        });
+        self.blueprint.module_ids.insert(config.path.clone(), id);
+        self.blueprint.modules.push(ModuleInfo {
+            config: config.clone(),
+            call,
+            ..ModuleInfo::default()
+        });
+
+        for (name, variable) in &config.module.variables {
+            let node = self.add_node(id, NodeKind::Variable(variable.clone()));
+            self.blueprint.modules[id].variables.insert(name.clone(), node);
+        }
+        for (name, local) in &config.module.locals {
+            let node = self.add_node(id, NodeKind::Local(local.clone()));
+            self.blueprint.modules[id].locals.insert(name.clone(), node);
+        }
+        for (name, output) in &config.module.outputs {
+            let node = self.add_node(id, NodeKind::Output(output.clone()));
+            self.blueprint.modules[id].outputs.insert(name.clone(), node);
+        }
+        for (name, check) in &config.module.checks {
+            let node = self.add_node(id, NodeKind::Check(check.clone()));
+            self.blueprint.modules[id].checks.insert(name.clone(), node);
+        }
+        for (name, child) in &config.children {
+            let child = self.add_module(child.clone(), Some(id));
+            self.blueprint.modules[id].children.insert(name.clone(), child);
+        }
+        id
+    }
+
+    fn add_provider_users(&mut self, module: ModuleId) {
+        let declared = self.blueprint.modules[module].config.module.clone();
+        for block in declared.resources.values() {
+            self.add_resource(module, block.clone(), false);
+        }
+        for block in declared.actions.values() {
+            let user = ProviderUser {
+                source: &block.provider,
+                local: block.local_provider(),
+                reference: block.provider_ref.as_ref(),
+                span: &block.span,
+            };
+            let found =
+                self.bind(module, user, TypeKind::Action, &block.addr.type_name, &block.type_span);
+            let Some((schema, provider)) = found else { continue };
+            let needs = provider.node;
+            let node = self.add_node(
+                module,
+                NodeKind::Action(ActionNode { block: block.clone(), schema, provider }),
+            );
+            self.connect(node, needs, EdgeKind::Provider);
+            self.blueprint.modules[module].actions.insert(block.addr.clone(), node);
+        }
+    }
+
+    fn add_resource(
+        &mut self,
+        module: ModuleId,
+        block: Arc<Resource>,
+        generated: bool,
+    ) -> Option<NodeId> {
+        let user = ProviderUser {
+            source: &block.provider,
+            local: block.local_provider(),
+            reference: block.provider_ref.as_ref(),
+            span: &block.span,
+        };
+        let name = &block.addr;
+        let (schema, provider) =
+            self.bind(module, user, name.mode.into(), &name.type_name, &block.type_span)?;
+        let address = self.blueprint.modules[module].config.path.resource(name.clone());
+        let needs = provider.node;
+        let arguments = Arc::new(PreparedBody::new(&block.config, &schema.block));
+        let resource =
+            ResourceNode { address, block: block.clone(), schema, arguments, provider, generated };
+        let node = self.add_node(module, NodeKind::Resource(resource));
+        self.connect(node, needs, EdgeKind::Provider);
+        self.blueprint.modules[module].resources.insert(name.clone(), node);
+        if !block.lifecycle.action_triggers.is_empty() {
+            let triggers = self.add_node(module, NodeKind::Triggers(node));
+            self.connect(triggers, node, EdgeKind::Follows);
+        }
+        Some(node)
+    }
+
+    /// The schema of a block's type, and the provider configuration that serves the block.
+    fn bind(
+        &mut self,
+        module: ModuleId,
+        user: ProviderUser<'_>,
+        kind: TypeKind,
+        type_name: &str,
+        type_span: &Span,
+    ) -> Option<(Arc<Schema>, ProviderLink)> {
+        let schema = self.engine.providers.type_schema(user.source, kind, type_name);
+        let schema = self.out.ok(schema.map_err(|error| error.or_at(type_span)));
+        let link = self.provider_for(module, &user);
+        schema.zip(self.out.ok(link))
+    }
+
+    fn add_imports(&mut self) {
+        for import in &self.engine.config.module.imports {
+            let target = import.to.config();
+            let node = self.add_node(ROOT, NodeKind::Import(import.clone()));
+            let resource = match self.engine.config.resource(&target) {
+                None if self.extras.generate_config => self.resource_to_generate(import, &target),
+                _ => self.blueprint.resource_id(&target),
+            };
+            if let Some(resource) = resource {
+                self.connect(resource, node, EdgeKind::Import);
+            }
+        }
+    }
+
+    fn resource_to_generate(&mut self, import: &Import, target: &ConfigResource) -> Option<NodeId> {
+        if !target.module.is_root() || import.to.key.is_some() || import.for_each.is_some() {
+            let detail = format!(
+                "{target} has no block. One can be generated only for a resource of the root \
+                 module that has neither count nor for_each."
+            );
+            let error = Diagnostic::error("Cannot generate this configuration", detail);
+            self.out.push(error.at(&import.span).hint("Write the block by hand."));
+            return None;
+        }
+        let block = Resource {
+            addr: target.resource.clone(),
+            config: Body::empty_at(&import.span),
+            repetition: Default::default(),
+            provider_ref: import.provider_ref.clone(),
+            provider: import.provider.clone(),
+            depends_on: Vec::new(),
+            lifecycle: Default::default(),
+            provisioners: Vec::new(),
+            connection: None,
+            check: None,
+            span: import.span.clone(),
+            type_span: import.to.span.clone(),
+        };
+        self.blueprint
+            .resource_id(target)
+            .or_else(|| self.add_resource(ROOT, Arc::new(block), true))
+    }
+
+    /// An orphan's provider is the one its state entry names, never one guessed from its type.
+    fn add_orphans(&mut self) {
+        let resources = self.extras.state.iter().flat_map(|state| &state.resources);
+        let orphans: BTreeSet<_> = resources
+            .map(|(address, resource)| (address.config(), resource.provider.clone()))
+            .filter(|(address, _)| self.blueprint.resource_id(address).is_none())
+            .collect();
+        for (address, stored_provider) in orphans {
+            let is_data = address.resource.mode != ResourceMode::Managed;
+            let provider = if is_data { None } else { self.stored_provider(&stored_provider) };
+            let module = self.blueprint.module_id(&address.module).unwrap_or(ROOT);
+            let node = self.add_node(
+                module,
+                NodeKind::Orphan(OrphanNode { address, stored_provider, provider }),
+            );
+            if let Some(provider) = provider {
+                self.connect(node, provider, EdgeKind::Provider);
+            }
+        }
+    }
+}
+
+/// How a block names its provider.
+pub(super) struct ProviderUser<'a> {
+    pub source: &'a ProviderSource,
+    pub local: LocalProvider,
+    pub reference: Option<&'a ProviderRef>,
+    pub span: &'a Span,
+}

@@ -1,0 +1,173 @@
+//! The engine, and what its user hands to it.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use terrane_address::{ProviderSource, ResourceMode};
+use terrane_config::{Config, Provisioner};
+use terrane_plan::{EventSink, Schemas};
+use terrane_provider::TypeKind;
+use terrane_schema::Block;
+use terrane_syntax::{Diagnostic, Diagnostics};
+use terrane_value::Value;
+
+use crate::pool::{Factories, ProviderPool};
+
+pub struct Setup {
+    pub config: Arc<Config>,
+    /// Every provider that the configuration or the state needs, the built-in one included.
+    pub providers: Factories,
+    pub provisioners: Arc<dyn Provisioners>,
+    pub events: Arc<dyn EventSink>,
+    pub workspace: String,
+    /// The value of `path.cwd`.
+    pub original_dir: PathBuf,
+    pub parallelism: usize,
+    pub deprecations: Deprecations,
+}
+
+/// The called modules whose deprecated variables and outputs are warned of.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Deprecations {
+    #[default]
+    All,
+    LocalModules,
+    None,
+}
+
+/// Values arrive with their marks, and a provisioner must keep the secret ones out of its output.
+pub trait Provisioners: Send + Sync {
+    fn schema(&self, type_name: &str) -> Option<Arc<Block>>;
+
+    fn connection_schema(&self) -> Arc<Block>;
+
+    fn validate(&self, type_name: &str, config: &Value, connection: Option<&Value>) -> Diagnostics;
+
+    /// Passes on each line of output, and ends early once `stop` is set.
+    fn run(
+        &self,
+        type_name: &str,
+        config: &Value,
+        connection: Option<&Value>,
+        output: &(dyn Fn(&str) + Sync),
+        stop: &AtomicBool,
+    ) -> Diagnostics;
+}
+
+/// Serves one command. Its providers stay up from the first phase to the last.
+pub struct Engine {
+    pub(crate) config: Arc<Config>,
+    pub(crate) providers: ProviderPool,
+    pub(crate) provisioners: Arc<dyn Provisioners>,
+    pub(crate) events: Arc<dyn EventSink>,
+    pub(crate) workspace: String,
+    pub(crate) original_dir: PathBuf,
+    pub(crate) parallelism: usize,
+    pub(crate) deprecations: Deprecations,
+    pub(crate) interrupted: AtomicBool,
+}
+
+impl Engine {
+    pub fn new(setup: Setup) -> Self {
+        let Setup {
+            config,
+            providers,
+            provisioners,
+            events,
+            workspace,
+            original_dir,
+            parallelism,
+            deprecations,
+        } = setup;
+        Self {
+            config,
+            providers: ProviderPool::new(providers),
+            provisioners,
+            events,
+            workspace,
+            original_dir,
+            parallelism: parallelism.max(1),
+            deprecations,
+            interrupted: AtomicBool::new(false),
+        }
+    }
+
+    pub fn config(&self) -> &Arc<Config> {
+        &self.config
+    }
+
+    /// Starts nothing new, and asks providers to cut their calls short. The running phase then
+    /// records what they return, and ends with an error.
+    pub fn interrupt(&self) {
+        self.interrupted.store(true, Ordering::SeqCst);
+        self.providers.processes().iter().for_each(|process| process.stop());
+    }
+
+    pub fn is_interrupted(&self) -> bool {
+        self.interrupted.load(Ordering::SeqCst)
+    }
+
+    /// Ends the providers' processes.
+    pub fn close(&self) {
+        self.providers.close();
+    }
+
+    /// Launches the providers of the configuration's resources, so that they start side by side
+    /// and while the blueprint is made.
+    pub(crate) fn warm_up(&self) {
+        let resources = self.config.modules().flat_map(|config| config.module.resources.values());
+        let sources: HashSet<_> = resources.map(|resource| &resource.provider).collect();
+        sources.into_iter().for_each(|source| self.providers.launch(source, 1));
+    }
+
+    pub(crate) fn provisioner_schema(
+        &self,
+        provisioner: &Provisioner,
+    ) -> Result<Arc<Block>, Diagnostic> {
+        self.provisioners.schema(&provisioner.type_name).ok_or_else(|| {
+            let detail = format!(
+                "There is no provisioner \"{}\". There are file, local-exec and remote-exec.",
+                provisioner.type_name
+            );
+            Diagnostic::error("Unknown provisioner", detail).at(&provisioner.span)
+        })
+    }
+}
+
+impl Schemas for Engine {
+    fn resource(
+        &self,
+        provider: &ProviderSource,
+        mode: ResourceMode,
+        type_name: &str,
+    ) -> Option<(Arc<Block>, u64)> {
+        let schema = self.providers.type_schema(provider, mode.into(), type_name).ok()?;
+        Some((schema.block.clone(), schema.version))
+    }
+
+    fn provider(&self, provider: &ProviderSource) -> Option<Arc<Block>> {
+        Some(self.providers.schema(provider).ok()?.provider.block.clone())
+    }
+
+    fn action(&self, provider: &ProviderSource, type_name: &str) -> Option<Arc<Block>> {
+        Some(self.providers.type_schema(provider, TypeKind::Action, type_name).ok()?.block.clone())
+    }
+
+    fn provisioner(&self, type_name: &str) -> Option<Arc<Block>> {
+        self.provisioners.schema(type_name)
+    }
+}
+
+/// Puts diagnostics in the order of the source, whichever thread found them, and drops repeats.
+/// A warning is a repeat if another phase or instance has given it for the same place.
+pub(crate) fn tidy(mut diagnostics: Diagnostics) -> Diagnostics {
+    diagnostics.sort_by(|a, b| (a.span.is_none(), &a.span).cmp(&(b.span.is_none(), &b.span)));
+    let mut seen = HashSet::new();
+    diagnostics.retain(|found| {
+        let address = found.address.clone().filter(|_| found.is_error());
+        seen.insert((found.summary.clone(), found.detail.clone(), found.span.clone(), address))
+    });
+    diagnostics
+}

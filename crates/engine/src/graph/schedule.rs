@@ -1,0 +1,234 @@
+//! Runs the vertices of a graph on a pool of threads, each after those it needs.
+
+use std::collections::VecDeque;
+use std::sync::OnceLock;
+use std::thread::{self, Scope};
+
+use parking_lot::{Condvar, Mutex, MutexGuard};
+
+use super::Dag;
+
+/// Evaluation recurses as deep as expressions and templates nest. Untouched pages cost nothing.
+const STACK_BYTES: usize = 256 << 20;
+
+/// A failure holds back the vertices that need the failed one, and nothing else.
+pub(crate) trait Work: Sync {
+    type Job: Send;
+
+    /// Begins a vertex, which is finished once the jobs returned are. `None` is a failure.
+    fn begin(&self, vertex: usize) -> Option<Vec<Self::Job>>;
+
+    /// Whether the job succeeded.
+    fn run(&self, job: Self::Job) -> bool;
+
+    /// Quick vertices go first, since they may set free a lot of slow work.
+    fn is_quick(&self, vertex: usize) -> bool;
+
+    /// Whether to leave undone all that has not begun.
+    fn is_halted(&self) -> bool;
+}
+
+/// Returns whether every vertex ran and succeeded. `dag` must have no cycle.
+pub(crate) fn execute(dag: &Dag, threads: usize, work: &impl Work) -> bool {
+    let waiting: Vec<usize> = (0..dag.len()).map(|vertex| dag.needs(vertex).len()).collect();
+    let ready = (0..dag.len()).filter(|&vertex| waiting[vertex] == 0).map(Task::Begin).collect();
+    let pool = Pool {
+        work,
+        dependents: dag.reversed(),
+        threads,
+        wake: Condvar::new(),
+        board: Mutex::new(Board {
+            ready,
+            waiting,
+            unfinished: vec![0; dag.len()],
+            failed: vec![false; dag.len()],
+            succeeded: 0,
+            busy: 0,
+            started: 1,
+            broken: false,
+        }),
+    };
+    thread::scope(|scope| pool.serve(scope));
+    pool.board.into_inner().succeeded == dag.len()
+}
+
+/// Calls `work` on independent items, several at a time. The results keep the items' order.
+pub(crate) fn for_each<T: Sync, U: Send + Sync>(
+    items: &[T],
+    threads: usize,
+    work: impl Fn(&T) -> U + Sync,
+) -> Vec<U> {
+    struct Each<F>(F);
+
+    impl<F: Fn(usize) + Sync> Work for Each<F> {
+        type Job = ();
+
+        fn begin(&self, vertex: usize) -> Option<Vec<()>> {
+            (self.0)(vertex);
+            Some(Vec::new())
+        }
+
+        fn run(&self, (): ()) -> bool {
+            true
+        }
+
+        fn is_quick(&self, _: usize) -> bool {
+            false
+        }
+
+        fn is_halted(&self) -> bool {
+            false
+        }
+    }
+
+    let results: Vec<_> = items.iter().map(|_| OnceLock::new()).collect();
+    execute(
+        &Dag::with_vertices(items.len()),
+        threads,
+        &Each(|at: usize| drop(results[at].set(work(&items[at])))),
+    );
+    results.into_iter().filter_map(OnceLock::into_inner).collect()
+}
+
+enum Task<J> {
+    Begin(usize),
+    Job(usize, J),
+}
+
+struct Pool<'a, W: Work> {
+    work: &'a W,
+    dependents: Dag,
+    threads: usize,
+    board: Mutex<Board<W::Job>>,
+    wake: Condvar,
+}
+
+struct Board<J> {
+    ready: VecDeque<Task<J>>,
+    /// By vertex: how many of its needs have yet to succeed, and how many of its jobs to end.
+    waiting: Vec<usize>,
+    unfinished: Vec<usize>,
+    failed: Vec<bool>,
+    succeeded: usize,
+    busy: usize,
+    started: usize,
+    broken: bool,
+}
+
+impl<W: Work> Pool<'_, W> {
+    fn serve<'scope>(&'scope self, scope: &'scope Scope<'scope, '_>) {
+        let _release_others = OnPanic(|| {
+            self.board.lock().broken = true;
+            self.wake.notify_all();
+        });
+        let mut board = self.board.lock();
+        loop {
+            if board.broken || self.work.is_halted() {
+                board.ready.clear();
+            }
+            let Some(task) = board.ready.pop_front() else {
+                if board.busy == 0 || board.broken {
+                    self.wake.notify_all();
+                    return;
+                }
+                self.wake.wait(&mut board);
+                continue;
+            };
+            board.busy += 1;
+            // Each thread calls for one more, so that all are at work as soon as there is enough.
+            let hire =
+                !board.ready.is_empty() && !self.wake.notify_one() && board.started < self.threads;
+            board.started += usize::from(hire);
+            let (vertex, jobs) = MutexGuard::unlocked(&mut board, || {
+                if hire {
+                    // If the system has no thread to give, those we have do the work.
+                    let builder = thread::Builder::new().stack_size(STACK_BYTES);
+                    drop(builder.spawn_scoped(scope, move || self.serve(scope)));
+                }
+                match task {
+                    Task::Begin(vertex) => (vertex, self.work.begin(vertex)),
+                    Task::Job(vertex, job) => (vertex, self.work.run(job).then(Vec::new)),
+                }
+            });
+            board.busy -= 1;
+            self.settle(&mut board, vertex, jobs);
+        }
+    }
+
+    /// Takes the result of a vertex's beginning, or of one of its jobs.
+    fn settle(&self, board: &mut Board<W::Job>, vertex: usize, jobs: Option<Vec<W::Job>>) {
+        board.failed[vertex] |= jobs.is_none();
+        let jobs = jobs.unwrap_or_default();
+        board.unfinished[vertex] = board.unfinished[vertex].saturating_sub(1) + jobs.len();
+        board.ready.extend(jobs.into_iter().map(|job| Task::Job(vertex, job)));
+        if board.unfinished[vertex] > 0 || board.failed[vertex] {
+            return;
+        }
+        board.succeeded += 1;
+        for &dependent in self.dependents.needs(vertex) {
+            board.waiting[dependent] -= 1;
+            if board.waiting[dependent] > 0 {
+                continue;
+            }
+            if self.work.is_quick(dependent) {
+                board.ready.push_front(Task::Begin(dependent));
+            } else {
+                board.ready.push_back(Task::Begin(dependent));
+            }
+        }
+    }
+}
+
+struct OnPanic<F: Fn()>(F);
+
+impl<F: Fn()> Drop for OnPanic<F> {
+    fn drop(&mut self) {
+        if thread::panicking() {
+            (self.0)();
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Barrier;
+
+    use super::super::tests::dag;
+    use super::*;
+
+    /// Each vertex has three jobs, which all have to be running before any can end.
+    struct Meeting {
+        all_running: Barrier,
+        failing: (usize, usize),
+        ran: Mutex<Vec<usize>>,
+    }
+
+    impl Work for Meeting {
+        type Job = (usize, usize);
+
+        fn begin(&self, vertex: usize) -> Option<Vec<Self::Job>> {
+            Some((0..3).map(|job| (vertex, job)).collect())
+        }
+
+        fn run(&self, job: Self::Job) -> bool {
+            self.all_running.wait();
+            self.ran.lock().push(job.0);
+            job != self.failing
+        }
+
+        fn is_quick(&self, _: usize) -> bool {
+            false
+        }
+
+        fn is_halted(&self) -> bool {
+            false
+        }
+    }
+
+    #[test]
+    fn a_failed_job_lets_its_siblings_end_and_holds_back_dependents() {
+        let work = Meeting { all_running: Barrier::new(3), failing: (1, 0), ran: Mutex::default() };
+        assert!(!execute(&dag(3, &[(1, 0), (2, 1)]), 3, &work));
+        assert_eq!(*work.ran.lock(), [0, 0, 0, 1, 1, 1]);
+    }
+}

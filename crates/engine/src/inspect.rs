@@ -1,0 +1,172 @@
+//! Looking at a state without changing anything: for `show` and `console`.
+
+use std::collections::{BTreeSet, HashMap};
+
+use parking_lot::Mutex;
+use terrane_address::{DeposedKey, InstanceAddr, Reference};
+use terrane_config::InputValues;
+use terrane_eval::Environment;
+use terrane_plan::{ObjectView, Plan, StateView};
+use terrane_state::{Located, State};
+use terrane_syntax::{Diagnostic, Diagnostics, Expr};
+use terrane_value::Value;
+
+use crate::Engine;
+use crate::blueprint::{Blueprint, Extras, Place, ROOT};
+use crate::engine::tidy;
+use crate::graph::for_each;
+use crate::stored::Obstacles;
+use crate::walk::{Phase, Walk};
+
+/// Evaluates expressions in the root module, against a state.
+pub struct Console<'a> {
+    walk: Walk<'a>,
+}
+
+type Known<'a> = HashMap<(&'a InstanceAddr, Option<&'a DeposedKey>), &'a Value>;
+
+impl Engine {
+    /// All objects, or those of one instance, as their providers' current schemas have them.
+    pub fn read_state(
+        &self,
+        state: &State,
+        only: Option<&InstanceAddr>,
+    ) -> (StateView, Diagnostics) {
+        self.view(
+            state,
+            state
+                .objects()
+                .filter(|found| only.is_none_or(|only| found.address == *only))
+                .collect(),
+            &Known::new(),
+        )
+    }
+
+    /// The state that a plan starts from. Providers are asked only about what the plan left out.
+    pub fn read_prior_state(&self, plan: &Plan) -> (StateView, Diagnostics) {
+        let changes = plan.changes.iter().filter(|change| change.address.resource.is_managed());
+        let known = changes
+            .map(|change| ((&change.address, change.deposed.as_ref()), &change.before))
+            .collect();
+        self.view(&plan.prior_state, plan.prior_state.objects().collect(), &known)
+    }
+
+    fn view(
+        &self,
+        state: &State,
+        mut objects: Vec<Located<'_>>,
+        known: &Known<'_>,
+    ) -> (StateView, Diagnostics) {
+        let mut obstacles = Obstacles::default();
+        objects.retain(|found| {
+            let Located { address, provider, object, .. } = found;
+            let resource = &address.resource;
+            let obstacle = resource
+                .is_managed()
+                .then(|| self.obstacle(&provider.source, &resource.type_name, object))
+                .flatten();
+            let planned = known.contains_key(&(address, found.deposed));
+            obstacle.map(|obstacle| (!planned).then(|| obstacles.add(obstacle, address))).is_none()
+        });
+        let out = Mutex::new(obstacles.explain(self, state));
+        let views = for_each(&objects, self.parallelism, |found| {
+            let value =
+                known.get(&(&found.address, found.deposed)).filter(|value| !value.is_null());
+            let view = self.object_view(found, value.copied());
+            out.lock().ok(view)
+        });
+        let objects = views.into_iter().flatten().collect();
+        (
+            StateView {
+                objects,
+                outputs: state.outputs.clone(),
+                checks: state.check_results.to_vec(),
+            },
+            tidy(out.into_inner()),
+        )
+    }
+
+    fn object_view(
+        &self,
+        found: &Located<'_>,
+        value: Option<&Value>,
+    ) -> Result<ObjectView, Diagnostic> {
+        let Located { address, provider, object, .. } = found;
+        let schema = self.providers.type_schema(
+            &provider.source,
+            address.resource.mode.into(),
+            &address.resource.type_name,
+        )?;
+        Ok(ObjectView {
+            address: address.clone(),
+            deposed: found.deposed.cloned(),
+            provider: (*provider).clone(),
+            schema_version: schema.version,
+            value: value
+                .cloned()
+                .map_or_else(|| self.read_stored(address, &provider.source, object), Ok)?,
+            tainted: object.is_tainted(),
+            dependencies: object.dependencies.clone(),
+        })
+    }
+
+    /// `run` is called unless the configuration is unsound. What fails to evaluate is reported,
+    /// and is unknown in the console.
+    pub fn console<T>(
+        &self,
+        state: &State,
+        inputs: &InputValues,
+        run: impl FnOnce(&Console<'_>) -> T,
+    ) -> (Option<T>, Diagnostics) {
+        let mut out = Diagnostics::new();
+        let Some(blueprint) = Blueprint::new(self, Extras::default(), &mut out) else {
+            return (None, tidy(out));
+        };
+        let mut walk =
+            Walk::new(self, &blueprint, Phase::Plan, state, inputs, Environment::default());
+        walk.partial_state = true;
+        for &node in blueprint
+            .order
+            .iter()
+            .filter(|&&node| blueprint.is_value(node) && !blueprint.is_root_output(node))
+        {
+            drop(walk.evaluate(node, &mut out));
+        }
+        (Some(run(&Console { walk })), tidy(out))
+    }
+}
+
+impl Console<'_> {
+    pub fn evaluate(&self, expr: &Expr, out: &mut Diagnostics) -> Value {
+        let mut sound = true;
+        for traversal in expr.variables() {
+            let reference = out.ok(Reference::parse(&traversal));
+            sound &= reference.is_some_and(|reference| {
+                self.walk.blueprint.check_reference(Place::in_module(ROOT), &reference, out)
+            });
+        }
+        sound
+            .then(|| self.walk.scope(self.walk.root()).settled(expr, out))
+            .flatten()
+            .unwrap_or_else(Value::dynamic)
+    }
+
+    /// For evaluating with more functions than a configuration has.
+    pub fn scope(&self) -> impl terrane_eval::Scope + '_ {
+        self.walk.scope(self.walk.root())
+    }
+
+    /// What can be referred to, for completion.
+    pub fn names(&self) -> Vec<String> {
+        let module = &self.walk.engine.config.module;
+        let mut names: BTreeSet<_> =
+            ["path.cwd", "path.module", "path.root", "terraform.workspace"]
+                .map(String::from)
+                .into();
+        names.extend(module.variables.keys().map(|name| format!("var.{name}")));
+        names.extend(module.locals.keys().map(|name| format!("local.{name}")));
+        names.extend(module.module_calls.keys().map(|name| format!("module.{name}")));
+        names.extend(module.resources.keys().map(ToString::to_string));
+        names.into_iter().collect()
+    }
+}

@@ -1,0 +1,54 @@
+//! The events around one operation on one object.
+
+use std::time::Instant;
+
+use terrane_address::{DeposedKey, InstanceAddr};
+use terrane_plan::{Event, EventSink, Operation, Stage};
+use terrane_value::Value;
+
+type Name<'a> = Option<(&'static str, &'a str)>;
+
+#[must_use = "every start needs an end"]
+pub(crate) struct Progress<'a> {
+    events: &'a dyn EventSink,
+    address: &'a InstanceAddr,
+    deposed: Option<&'a DeposedKey>,
+    operation: Operation,
+    started: Instant,
+}
+
+impl<'a> Progress<'a> {
+    pub fn start(
+        events: &'a dyn EventSink,
+        address: &'a InstanceAddr,
+        deposed: Option<&'a DeposedKey>,
+        operation: Operation,
+        id: Name<'_>,
+    ) -> Self {
+        let progress = Self { events, address, deposed, operation, started: Instant::now() };
+        progress.emit(Stage::Started, id);
+        progress
+    }
+
+    pub fn end(self, succeeded: bool, object: Option<&Value>) {
+        let stage = if succeeded { Stage::Completed } else { Stage::Failed };
+        self.emit(stage(self.started.elapsed()), object.and_then(name_of));
+    }
+
+    fn emit(&self, stage: Stage<'_>, id: Name<'_>) {
+        let Self { address, deposed, operation, .. } = *self;
+        self.events.event(Event::Object { address, deposed, operation, stage, id });
+    }
+}
+
+pub(super) fn name_of(object: &Value) -> Name<'_> {
+    first_public(object, &["id", "name"])
+}
+
+/// The first of these attributes that is a known string, and no secret.
+pub(super) fn first_public<'a>(object: &'a Value, names: &[&'static str]) -> Name<'a> {
+    let public = |name| {
+        object.get(name).filter(|value| !(value.marks() | object.marks()).is_secret())?.as_str()
+    };
+    names.iter().find_map(|&name| Some((name, public(name).filter(|text| !text.is_empty())?)))
+}

@@ -1,0 +1,221 @@
+//! A destroy plan. It follows the state, and evaluates only what configures the providers.
+
+use std::collections::HashMap;
+
+use parking_lot::Mutex;
+use terrane_address::{DeposedKey, InstanceAddr};
+use terrane_plan::{Action, Mode, OutputChange, Plan, ResourceChange};
+use terrane_state::Edit;
+use terrane_syntax::{Diagnostics, Severity};
+use terrane_value::{Type, Value};
+
+use super::removal::{
+    bind_stored, check_destroy_allowed, obstacle, provider_node, schema_of, stored_by_node,
+};
+use super::{Goal, Groundwork, Planner, driver, in_order, module_instances};
+use crate::blueprint::{EdgeKind, NodeId, NodeKind};
+use crate::graph::{Work, execute};
+use crate::object::LiveObject;
+use crate::order::Layout;
+use crate::stored::Obstacles;
+use crate::walk::{Expansion, Member, Phase, Walk};
+
+struct Destroyer<'a> {
+    ground: &'a Groundwork<'a>,
+    walk: Walk<'a>,
+    /// By node: the instances to destroy, and whether their providers need its value.
+    doomed: Vec<Vec<InstanceAddr>>,
+    evaluated: Vec<bool>,
+    refreshed: HashMap<(InstanceAddr, Option<DeposedKey>), LiveObject>,
+    changes: Mutex<Vec<ResourceChange>>,
+    upgrades: Mutex<Vec<Edit>>,
+}
+
+enum Job<'a> {
+    Open(Member<'a>),
+    Destroy(NodeId, InstanceAddr),
+}
+
+pub(super) fn plan<'a>(
+    ground: &'a Groundwork<'a>,
+    out: &mut Diagnostics,
+) -> Option<(Plan, Layout<'a>)> {
+    let Groundwork { engine, options, blueprint, .. } = ground;
+    let mut plan =
+        Plan { mode: Mode::Destroy, prior_state: ground.state.clone(), ..Plan::default() };
+    let mut refreshed = HashMap::new();
+    if !options.skip_refresh && !ground.state.is_empty() {
+        let planner = Planner::new(ground, Goal::BeforeDestroy, out)?;
+        let Plan { prior_state, drift, .. } = planner.run(out).0;
+        (plan.prior_state, plan.drift) = (prior_state, drift);
+        refreshed = planner.findings.into_inner().objects;
+        if out.has_errors() {
+            return None;
+        }
+    }
+
+    let state = plan.prior_state.clone();
+    let mut doomed = stored_by_node(blueprint, &state);
+    if options.targeting().is_partial() {
+        let chosen = options.targeting().to_destroy(&state);
+        doomed
+            .iter_mut()
+            .for_each(|instances| instances.retain(|address| chosen.contains(address)));
+    }
+    let is_doomed = |id: &NodeId| doomed[*id].iter().any(|address| address.resource.is_managed());
+    let providers = blueprint.ids().filter(is_doomed).filter_map(|id| provider_node(blueprint, id));
+    // Resources are read as stored, so their own references count for nothing.
+    let dag = blueprint.subgraph(|from, edge| match blueprint.resource_address(from) {
+        Some(_) if !blueprint.is_ephemeral(from) => matches!(edge.kind, EdgeKind::Inside),
+        _ => blueprint.binds_apply(edge),
+    });
+    let evaluated = dag.reach(providers);
+
+    let mut walk =
+        Walk::new(engine, blueprint, Phase::Plan, &state, ground.inputs, ground.environment());
+    (walk.partial_state, walk.condition_severity) = (true, Severity::Warning);
+    let (changes, upgrades) = Default::default();
+    let destroyer = Destroyer { ground, walk, doomed, evaluated, refreshed, changes, upgrades };
+    out.extend(destroyer.obstacles());
+    if out.has_errors() {
+        return None;
+    }
+    driver::launch_providers(&destroyer.walk, &destroyer.evaluated);
+    let complete = execute(&blueprint.dag, engine.parallelism, &destroyer);
+    out.extend(destroyer.walk.conclude(complete));
+
+    plan.checks = destroyer.walk.checks.results(blueprint, &[]);
+    plan.changes = in_order(destroyer.changes.into_inner());
+    destroyer.upgrades.into_inner().into_iter().for_each(|edit| plan.prior_state.apply(edit));
+    if !options.targeting().is_partial() {
+        plan.outputs = state
+            .outputs
+            .iter()
+            .map(|(name, output)| (name.clone(), removed_output(output)))
+            .collect();
+    }
+    let deferred = vec![false; blueprint.nodes.len()];
+    Some((
+        plan,
+        Layout {
+            blueprint,
+            module_instances: module_instances(&destroyer.walk),
+            planned: destroyer.evaluated,
+            deferred,
+        },
+    ))
+}
+
+pub(super) fn removed_output(output: &terrane_state::Output) -> OutputChange {
+    OutputChange {
+        action: Action::Delete,
+        before: output.value.clone(),
+        after: Value::null(Type::Dynamic),
+        sensitive: output.sensitive,
+    }
+}
+
+impl<'a> Work for Destroyer<'a> {
+    type Job = Job<'a>;
+
+    fn begin(&self, node: NodeId) -> Option<Vec<Job<'a>>> {
+        let walk = &self.walk;
+        let mut jobs: Vec<_> =
+            self.doomed[node].iter().map(|address| Job::Destroy(node, address.clone())).collect();
+        if !self.evaluated[node] {
+            return Some(jobs);
+        }
+        walk.attempt(|out| {
+            match &walk.blueprint.nodes[node].kind {
+                NodeKind::Provider(_) => {
+                    walk.configure(node, walk.provider_configs(node, out)?, false, out)?
+                }
+                NodeKind::Resource(resource) if walk.blueprint.is_ephemeral(node) => {
+                    for frame in walk.frames_of(node) {
+                        if let Expansion::Known(instances) =
+                            walk.scope(frame).expand(&resource.block.repetition, out)?
+                        {
+                            walk.declare(node, frame, instances);
+                            jobs.extend(walk.members(node, frame).into_iter().map(Job::Open));
+                        }
+                    }
+                }
+                _ if walk.blueprint.is_value(node) => walk.evaluate(node, out).ok()?,
+                _ => {}
+            }
+            Some(jobs)
+        })
+    }
+
+    fn run(&self, job: Job<'a>) -> bool {
+        let done = self.walk.attempt(|out| match &job {
+            Job::Open(member) => self.walk.open_ephemeral(member, false, out),
+            Job::Destroy(node, address) => self.plan_instance(*node, address, out),
+        });
+        done.is_some()
+    }
+
+    fn is_quick(&self, node: NodeId) -> bool {
+        self.walk.blueprint.provider(node).is_none()
+    }
+
+    fn is_halted(&self) -> bool {
+        self.walk.engine.is_interrupted()
+    }
+}
+
+impl Destroyer<'_> {
+    fn obstacles(&self) -> Diagnostics {
+        let mut obstacles = Obstacles::default();
+        for (node, instances) in self.doomed.iter().enumerate() {
+            for address in instances.iter().filter(|address| address.resource.is_managed()) {
+                obstacle(&self.walk, node, address)
+                    .into_iter()
+                    .for_each(|found| obstacles.add(found, address));
+            }
+        }
+        obstacles.explain(self.walk.engine, self.walk.state)
+    }
+
+    fn plan_instance(
+        &self,
+        node: NodeId,
+        address: &InstanceAddr,
+        out: &mut Diagnostics,
+    ) -> Option<()> {
+        let (walk, moves) = (&self.walk, &self.ground.moves);
+        if !address.resource.is_managed() {
+            let (provider, nothing) = (
+                &walk.state.resource(&address.resource_addr())?.provider,
+                Value::null(Type::Dynamic),
+            );
+            self.changes.lock().push(ResourceChange::new(
+                address.clone(),
+                provider.clone(),
+                Action::Delete,
+                nothing.clone(),
+                nothing,
+            ));
+            return Some(());
+        }
+        let schema = schema_of(walk, node, out)?;
+        let binding = bind_stored(walk, node, address, &schema, out)?;
+        for (deposed, stored) in walk.state.instance(address)?.objects() {
+            let mut object = self.refreshed.get(&(address.clone(), deposed.cloned())).cloned();
+            if object.is_none() {
+                object = binding.revive(stored, moves.origin(address), out)?;
+                self.upgrades.lock().push(binding.store(deposed, object.as_ref(), out)?);
+            }
+            let Some(object) = object else { continue };
+            let change = ResourceChange {
+                previous_address: moves.previous_address(address),
+                deposed: deposed.cloned(),
+                private: binding.plan_destroy(&object, out)?,
+                ..binding.change(Action::Delete, object.value().clone(), schema.block.null_value())
+            };
+            out.ok(check_destroy_allowed(walk.engine, &change));
+            self.changes.lock().push(change);
+        }
+        Some(())
+    }
+}

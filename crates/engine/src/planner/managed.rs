@@ -1,0 +1,277 @@
+//! Planning one declared instance of a managed resource.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use terrane_address::{ConfigResource, DeposedKey, InstanceAddr};
+use terrane_plan::{Action, ActionReason, Import, Influence, ResourceChange};
+use terrane_syntax::{Diagnostic, Diagnostics};
+use terrane_value::{Cause, Marks, Value};
+
+use super::{Goal, Planner};
+use crate::blueprint::NodeId;
+use crate::object::{Binding, Desired, LiveObject};
+use crate::walk::Member;
+
+impl Planner<'_> {
+    pub(super) fn plan_managed(&self, member: &Member<'_>, out: &mut Diagnostics) -> Option<()> {
+        let (walk, address) = (&self.walk, &member.address);
+        let import = self.import_for(address);
+        if self.goal == Goal::Adopt && import.is_none() {
+            return Some(());
+        }
+        let binding = walk.bind(member, out)?;
+        let mut prior = match &import {
+            Some(import) => Some(self.imported(member, &binding, import, out)?),
+            None => self.examine(&binding, None, out)?,
+        };
+        let dependencies = self.ancestry.dependencies(walk.blueprint, member.node);
+        if let Some(prior) = prior.as_mut().filter(|_| self.goal != Goal::Adopt) {
+            prior.create_before_destroy = self.create_before_destroy[member.node];
+            if !self.ground.options.skip_refresh {
+                // Until it is changed, the object may still rest on what it did before.
+                prior.dependencies = union(dependencies, &prior.dependencies);
+            }
+        }
+        if matches!(self.goal, Goal::Refresh | Goal::Adopt) {
+            self.keep(&binding, None, prior.as_ref(), out)?;
+            let value = prior.map(|prior| prior.value().clone());
+            walk.publish(member, value.clone());
+            walk.preconditions(member, out)?;
+            return walk.postconditions(member, &value.unwrap_or_else(Value::dynamic), out);
+        }
+
+        let mut change = self.decide(member, &binding, prior.as_ref(), out)?;
+        if let Some(prior) = prior.as_mut().filter(|_| change.action == Action::NoOp) {
+            prior.dependencies = dependencies.clone();
+        }
+        self.keep(&binding, None, prior.as_ref(), out)?;
+        change.import = import;
+        let after = walk.blame(&change.after, address);
+        let refused = self.check_destroy_allowed(&change, out);
+        self.record(member.node, change);
+        refused?;
+        walk.publish(member, Some(after.clone()));
+        walk.postconditions(member, &after, out)
+    }
+
+    /// The import command evaluates no arguments, but still hides those that are sensitive.
+    fn imported(
+        &self,
+        member: &Member<'_>,
+        binding: &Binding<'_>,
+        import: &Import,
+        out: &mut Diagnostics,
+    ) -> Option<LiveObject> {
+        let mut object = binding.import(import, out)?;
+        if let Some(config) = self.walk.arguments(member, &mut Diagnostics::new()) {
+            object.mark_sensitive(&config.paths_with(Marks::SENSITIVE));
+        }
+        Some(object)
+    }
+
+    fn decide(
+        &self,
+        member: &Member<'_>,
+        binding: &Binding<'_>,
+        prior: Option<&LiveObject>,
+        out: &mut Diagnostics,
+    ) -> Option<ResourceChange> {
+        let (walk, address) = (&self.walk, &member.address);
+        let trigger = self.replace_trigger(member, out)?;
+        walk.preconditions(member, out)?;
+        let generated = match prior.filter(|_| member.resource.generated) {
+            Some(object) => Some(self.generate_config(member, binding, object, out)?),
+            None => None,
+        };
+        let config = generated.as_ref().map_or_else(
+            || walk.arguments(member, out),
+            |generated| Some(generated.config.clone()),
+        )?;
+        let desired = Desired {
+            config: &config,
+            ignore: &member.resource.block.lifecycle.ignore_changes,
+            force_replace: trigger.is_some() || self.ground.options.replace.contains(address),
+            create_before_destroy: self.create_before_destroy[member.node],
+        };
+        let proposal = binding.plan(prior, desired, out);
+        let before =
+            prior.map_or_else(|| binding.schema.block.null_value(), |prior| prior.value().clone());
+        let mut change = self.change(binding, Action::NoOp, before.clone(), before);
+        change.generated_config = generated.map(|generated| generated.text);
+        let Some(proposal) = proposal else {
+            // The user gets the generated block even so, to mend it by hand.
+            if change.generated_config.is_some() {
+                change.import = self.import_for(address);
+                self.record(member.node, change);
+            }
+            return None;
+        };
+        change.action = proposal.action;
+        change.reason =
+            if trigger.is_some() { Some(ActionReason::ReplaceByTriggers) } else { proposal.reason };
+        if proposal.action != Action::NoOp {
+            change.after = proposal.after.value;
+            change.influences = self.unknown_arguments(&proposal.config);
+            change.influences.extend(trigger.map(|source| Influence::ReplaceTrigger { source }));
+            change.private = proposal.after.private;
+        }
+        change.replace_paths = proposal.replace_paths;
+        change.dependencies = self.apply_ancestry.dependencies(walk.blueprint, member.node).clone();
+        Some(change)
+    }
+
+    /// Upgrades and refreshes a stored object, and notes how it has drifted.
+    pub(super) fn examine<'b>(
+        &self,
+        binding: &Binding<'b>,
+        deposed: Option<&'b DeposedKey>,
+        out: &mut Diagnostics,
+    ) -> Option<Option<LiveObject>> {
+        let address = binding.address;
+        let Some(stored) = self.walk.state.object(address, deposed) else { return Some(None) };
+        let origin = self.ground.moves.origin(address);
+        let Some(recorded) = binding.revive(stored, origin, out)? else { return Some(None) };
+        let found = if self.ground.options.skip_refresh {
+            Some(recorded.clone())
+        } else {
+            binding.refresh(&recorded, deposed, out)?
+        };
+        let action = match &found {
+            None => Action::Delete,
+            Some(found) if found.value() != recorded.value() => Action::Update,
+            Some(_) => Action::NoOp,
+        };
+        let same_type = origin
+            .is_none_or(|origin| origin.address.resource.type_name == address.resource.type_name);
+        if deposed.is_none() && same_type && (action != Action::NoOp || origin.is_some()) {
+            let after = found
+                .as_ref()
+                .map_or_else(|| binding.schema.block.null_value(), |found| found.value().clone());
+            let drift = self.change(binding, action, recorded.value().clone(), after);
+            self.findings.lock().drift.push(drift);
+        }
+        Some(found)
+    }
+
+    /// Puts an object into the plan's prior state, or takes it out.
+    pub(super) fn keep(
+        &self,
+        binding: &Binding<'_>,
+        deposed: Option<&DeposedKey>,
+        object: Option<&LiveObject>,
+        out: &mut Diagnostics,
+    ) -> Option<()> {
+        if object.is_none() && self.walk.state.object(binding.address, deposed).is_none() {
+            return Some(());
+        }
+        let edit = binding.store(deposed, object, out)?;
+        let mut findings = self.findings.lock();
+        findings.edits.push(edit);
+        if let Some(object) = object.filter(|_| self.goal == Goal::BeforeDestroy) {
+            findings.objects.insert((binding.address.clone(), deposed.cloned()), object.clone());
+        }
+        Some(())
+    }
+
+    pub(super) fn change(
+        &self,
+        binding: &Binding<'_>,
+        action: Action,
+        before: Value,
+        after: Value,
+    ) -> ResourceChange {
+        ResourceChange {
+            previous_address: self.ground.moves.previous_address(binding.address),
+            ..binding.change(action, before, after)
+        }
+    }
+
+    pub(super) fn record(&self, node: NodeId, change: ResourceChange) {
+        let address = &change.address;
+        if change.action != Action::NoOp {
+            let mut pending = self.pending[node].lock();
+            let first = pending.entry(address.module.clone()).or_insert_with(|| address.clone());
+            if address < first {
+                *first = address.clone();
+            }
+        }
+        if let Some(slot) = self
+            .slot_of(node, address)
+            .filter(|_| change.action == Action::Update || change.action.is_replace())
+        {
+            slot.altered
+                .lock()
+                .insert(address.key.clone(), (change.before.clone(), change.after.clone()));
+        }
+        self.findings.lock().changes.push(change);
+    }
+
+    pub(super) fn check_destroy_allowed(
+        &self,
+        change: &ResourceChange,
+        out: &mut Diagnostics,
+    ) -> Option<()> {
+        let guarded = self.goal == Goal::Changes;
+        out.ok(if guarded {
+            super::removal::check_destroy_allowed(self.walk.engine, change)
+        } else {
+            Ok(())
+        })
+    }
+
+    /// Which instances the unknowns among these arguments wait for.
+    pub(super) fn unknown_arguments(&self, config: &Value) -> Vec<Influence> {
+        // Enough to explain a change, even one whose list has a thousand unknown ids.
+        const MOST: usize = 32;
+        let mut found = Vec::new();
+        config.walk(|path, part| {
+            if part.is_unknown() && found.len() < MOST {
+                let source = self.walk.culprit(Cause::first([part]));
+                found.extend(
+                    source.map(|source| Influence::UnknownArgument { path: path.clone(), source }),
+                );
+            }
+            found.len() < MOST && !part.is_wholly_known()
+        });
+        found
+    }
+
+    pub(super) fn check_replacements_matched(&self, out: &mut Diagnostics) {
+        let is_declared = |address: &InstanceAddr| self.walk.declares_instance(address);
+        for address in self
+            .ground
+            .options
+            .replace
+            .iter()
+            .filter(|address| self.ground.options.targets.is_empty() && !is_declared(address))
+        {
+            let detail = format!(
+                "The configuration declares no instance {address}, so -replace has no effect on it."
+            );
+            let warning = Diagnostic::warning("Nothing to replace", detail);
+            let keyed = self
+                .ground
+                .engine
+                .config
+                .resource(&address.config())
+                .is_some_and(|block| block.repetition.is_keyed());
+            out.push(if keyed && address.key.is_none() {
+                warning.hint("Give -replace once for each instance, with its key.")
+            } else {
+                warning
+            });
+        }
+    }
+}
+
+fn union(
+    current: &Arc<[ConfigResource]>,
+    recorded: &Arc<[ConfigResource]>,
+) -> Arc<[ConfigResource]> {
+    if recorded.is_empty() || current == recorded {
+        return current.clone();
+    }
+    let all: BTreeSet<_> = current.iter().chain(recorded.iter()).collect();
+    all.into_iter().cloned().collect()
+}

@@ -1,0 +1,377 @@
+//! Making a plan: moves, validation, one walk that refreshes and plans, and the order of the apply.
+
+mod data;
+mod declared;
+mod destroy;
+mod driver;
+mod generate;
+mod imports;
+mod managed;
+mod options;
+mod outputs;
+mod relevance;
+mod removal;
+mod triggers;
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Arc, OnceLock};
+use std::time::SystemTime;
+
+use parking_lot::Mutex;
+use terrane_address::{DeposedKey, InstanceAddr, ModuleInstance};
+use terrane_config::InputValues;
+use terrane_eval::Environment;
+use terrane_plan::{Action, ActionCall, Deferral, Import, Mode, Plan, ResourceChange};
+use terrane_state::{Edit, State};
+use terrane_syntax::{Diagnostic, Diagnostics, Severity};
+
+use crate::Engine;
+use crate::blueprint::{Ancestry, Blueprint, Extras, NodeId};
+use crate::engine::tidy;
+use crate::files::FilesRead;
+use crate::graph::execute;
+use crate::moves::Moves;
+use crate::object::LiveObject;
+use crate::order::{self, Layout};
+use crate::selection::Selection;
+use crate::validate::validate;
+use crate::walk::{Phase, Walk};
+pub use options::PlanOptions;
+pub(crate) use outputs::store_output;
+pub(crate) use removal::Removals;
+
+/// What a planning walk is for.
+#[derive(Clone, Copy, PartialEq)]
+enum Goal {
+    Changes,
+    /// A whole plan whose changes are thrown away. It brings the state up to date for a destroy.
+    BeforeDestroy,
+    Refresh,
+    /// The `import` command: nothing else is refreshed or planned.
+    Adopt,
+}
+
+/// What all the walks of one plan start from.
+struct Groundwork<'a> {
+    engine: &'a Engine,
+    options: &'a PlanOptions,
+    inputs: &'a InputValues,
+    blueprint: Blueprint,
+    /// With the moves made.
+    state: State,
+    moves: Moves,
+    started: SystemTime,
+    files: FilesRead,
+}
+
+struct Planner<'a> {
+    ground: &'a Groundwork<'a>,
+    walk: Walk<'a>,
+    goal: Goal,
+    selection: Selection<'a>,
+    removals: Removals<'a>,
+    /// For the `dependencies` of objects that stay as they are, and of those that are changed.
+    ancestry: Ancestry,
+    apply_ancestry: Ancestry,
+    /// The following are by node.
+    create_before_destroy: Vec<bool>,
+    stored: Vec<Vec<InstanceAddr>>,
+    deferrals: Vec<OnceLock<Deferral>>,
+    /// An instance with a change to come, for each module instance that has one.
+    pending: Vec<Mutex<BTreeMap<ModuleInstance, InstanceAddr>>>,
+    imports: Mutex<BTreeMap<InstanceAddr, imports::Request>>,
+    findings: Mutex<Findings>,
+}
+
+#[derive(Default)]
+struct Findings {
+    /// From the stored state to the refreshed one.
+    edits: Vec<Edit>,
+    changes: Vec<ResourceChange>,
+    drift: Vec<ResourceChange>,
+    actions: Vec<ActionCall>,
+    /// Before a destroy: the refreshed objects, which need not be upgraded again.
+    objects: HashMap<(InstanceAddr, Option<DeposedKey>), LiveObject>,
+}
+
+impl Engine {
+    /// A plan comes with errors too if planning got under way; it is then marked `errored`.
+    pub fn plan(
+        &self,
+        state: &State,
+        inputs: &InputValues,
+        options: &PlanOptions,
+    ) -> (Option<Plan>, Diagnostics) {
+        let mut out = Diagnostics::new();
+        let plan = Groundwork::lay(self, state, inputs, options, true, &mut out)
+            .and_then(|ground| ground.plan(&mut out));
+        (plan, tidy(out))
+    }
+
+    /// The state with an existing object taken in at `address`.
+    pub fn import(
+        &self,
+        state: &State,
+        inputs: &InputValues,
+        address: &InstanceAddr,
+        id: &str,
+    ) -> (Option<State>, Diagnostics) {
+        let mut out = Diagnostics::new();
+        let options = PlanOptions { skip_refresh: true, ..PlanOptions::default() };
+        let ground = out
+            .ok(imports::check_adoptable(&self.config, state, address))
+            .and_then(|()| Groundwork::lay(self, state, inputs, &options, false, &mut out));
+        let state = ground.and_then(|ground| {
+            let planner = Planner::new(&ground, Goal::Adopt, &mut out)?;
+            planner.imports.lock().insert(
+                address.clone(),
+                imports::Request { import: Import::Id(id.to_owned()), span: None },
+            );
+            Some(planner.run(&mut out).0.prior_state)
+        });
+        (state.filter(|_| !out.has_errors()), tidy(out))
+    }
+}
+
+impl<'a> Groundwork<'a> {
+    fn lay(
+        engine: &'a Engine,
+        state: &State,
+        inputs: &'a InputValues,
+        options: &'a PlanOptions,
+        make_moves: bool,
+        out: &mut Diagnostics,
+    ) -> Option<Self> {
+        out.ok(options.check())?;
+        engine.warm_up();
+        let mut state = state.clone();
+        let moves = if make_moves {
+            out.ok(Moves::make(&engine.config, &mut state))?
+        } else {
+            Moves::default()
+        };
+        out.ok(moves.check_covered(&options.targets, &options.excludes))?;
+        let extras = Extras {
+            state: Some(&state),
+            generate_config: options.generate_config.is_some(),
+            assume_aliases: false,
+        };
+        let blueprint = Blueprint::new(engine, extras, out)?;
+        out.extend(validate(engine, &blueprint));
+        let variables = engine.config.module.variables.values();
+        out.extend(
+            variables.filter_map(|variable| variable.finalize(inputs.get(&*variable.name)).err()),
+        );
+        let (started, files) = (SystemTime::now(), FilesRead::default());
+        (!out.has_errors()).then_some(Self {
+            engine,
+            options,
+            inputs,
+            blueprint,
+            state,
+            moves,
+            started,
+            files,
+        })
+    }
+
+    fn environment(&self) -> Environment {
+        let on_file_read = Some(self.files.hook());
+        Environment {
+            pure_only: true,
+            plan_timestamp: Some(self.started),
+            on_file_read,
+            ..Environment::default()
+        }
+    }
+
+    fn plan(&self, out: &mut Diagnostics) -> Option<Plan> {
+        let options = self.options;
+        if options.targeting().is_partial() {
+            let detail = "With -target or -exclude, this plan may leave out changes that the configuration calls for.";
+            out.push(
+                Diagnostic::warning("Resource targeting is in effect", detail)
+                    .hint("Run `terrane plan` without them afterwards."),
+            );
+        }
+        let (mut plan, layout) = match options.mode {
+            Mode::Destroy => destroy::plan(self, out)?,
+            Mode::Normal if options.invoke.is_none() => {
+                Planner::new(self, Goal::Changes, out)?.run(out)
+            }
+            Mode::Normal | Mode::RefreshOnly => Planner::new(self, Goal::Refresh, out)?.run(out),
+        };
+        let declared = &self.engine.config.module.variables;
+        let storable = |name: &&String| {
+            declared.get(name.as_str()).is_some_and(|variable| !variable.ephemeral)
+        };
+        plan.variables = self
+            .inputs
+            .iter()
+            .filter(|(name, _)| storable(name))
+            .map(|(name, given)| (name.clone(), given.value.clone()))
+            .collect();
+        plan.timestamp = jiff::Timestamp::try_from(self.started)
+            .unwrap_or_default()
+            .strftime("%Y-%m-%dT%H:%M:%SZ")
+            .to_string();
+        (plan.targets, plan.excludes) = (options.targets.clone(), options.excludes.clone());
+        plan.files_read = self.files.fingerprints();
+        if !out.has_errors() {
+            plan.steps = out.ok(order::steps(&layout, &plan)).unwrap_or_default();
+        }
+        plan.errored = out.has_errors();
+        Some(plan)
+    }
+}
+
+impl<'a> Planner<'a> {
+    fn new(ground: &'a Groundwork<'a>, goal: Goal, out: &mut Diagnostics) -> Option<Self> {
+        let Groundwork { engine, options, blueprint, state, .. } = ground;
+        let mut walk =
+            Walk::new(engine, blueprint, Phase::Plan, state, ground.inputs, ground.environment());
+        walk.partial_state = goal == Goal::Adopt;
+        if goal != Goal::Changes {
+            walk.condition_severity = Severity::Warning;
+        }
+        let selection = match &options.invoke {
+            Some(action) => {
+                Selection::needed_by(blueprint, [out.ok(triggers::action_node(blueprint, action))?])
+            }
+            None => Selection::new(blueprint, options.targeting(), state),
+        };
+        let declares_it = |&id: &NodeId| {
+            blueprint.resource(id).is_some_and(|found| found.block.lifecycle.create_before_destroy)
+        };
+        let planner = Self {
+            ground,
+            walk,
+            goal,
+            removals: Removals::new(&engine.config),
+            ancestry: Ancestry::new(blueprint, &blueprint.dag),
+            apply_ancestry: Ancestry::new(
+                blueprint,
+                &blueprint.subgraph(|_, edge| blueprint.binds_apply(edge)),
+            ),
+            // What such a resource rests on has to outlive it, and so is replaced in the same order.
+            create_before_destroy: blueprint
+                .dag
+                .reach(blueprint.ids().filter(|&id| selection.nodes[id]).filter(declares_it)),
+            selection,
+            stored: removal::stored_by_node(blueprint, state),
+            deferrals: blueprint.ids().map(|_| OnceLock::new()).collect(),
+            pending: blueprint.ids().map(|_| Mutex::default()).collect(),
+            imports: Mutex::default(),
+            findings: Mutex::default(),
+        };
+        let found = planner.check_before_walk();
+        let sound = !found.has_errors();
+        out.extend(found);
+        sound.then_some(planner)
+    }
+
+    fn check_before_walk(&self) -> Diagnostics {
+        let mut found = Diagnostics::new();
+        if self.goal == Goal::Changes {
+            self.removals.check(&self.ground.engine.config, &mut found);
+            imports::check_targets(self.walk.blueprint, &mut found);
+        }
+        if self.goal != Goal::Adopt {
+            found.extend(self.obstacles());
+        }
+        found
+    }
+
+    fn run(&self, out: &mut Diagnostics) -> (Plan, Layout<'a>) {
+        let (walk, ground) = (&self.walk, self.ground);
+        let blueprint = &ground.blueprint;
+        driver::launch_providers(walk, &self.selection.nodes);
+        let complete = execute(&blueprint.dag, ground.engine.parallelism, self);
+        if complete {
+            walk.attempt(|out| self.check_after_walk(out));
+        }
+        out.extend(walk.conclude(complete));
+
+        let mut findings = self.findings.lock();
+        let (mut changes, drift) =
+            (std::mem::take(&mut findings.changes), std::mem::take(&mut findings.drift));
+        self.settle_create_before_destroy(&mut changes);
+        let mut plan = Plan {
+            mode: if self.goal == Goal::Refresh { Mode::RefreshOnly } else { Mode::Normal },
+            prior_state: ground.state.clone(),
+            changes: in_order(changes),
+            drift: in_order(drift),
+            actions: std::mem::take(&mut findings.actions),
+            checks: walk.checks.results(blueprint, &[]),
+            deferred: self.deferred(),
+            ..Plan::default()
+        };
+        plan.actions.sort_by(|a, b| a.trigger.cmp(&b.trigger));
+        findings.edits.drain(..).for_each(|edit| plan.prior_state.apply(edit));
+        self.plan_outputs(&mut plan);
+        plan.relevant_attributes = relevance::relevant_attributes(walk, &plan);
+        if self.goal == Goal::Changes {
+            out.extend(removal::forgetting_warning(&plan));
+        }
+        let deferred: Vec<_> =
+            self.deferrals.iter().map(|deferral| deferral.get().is_some()).collect();
+        let planned = blueprint.ids().map(|id| self.selection.nodes[id] && !deferred[id]).collect();
+        (plan, Layout { blueprint, module_instances: module_instances(walk), planned, deferred })
+    }
+
+    fn check_after_walk(&self, out: &mut Diagnostics) -> Option<()> {
+        self.ground.moves.validate(&self.walk, out);
+        self.check_imports_declared(out);
+        self.check_replacements_matched(out);
+        self.ground
+            .options
+            .invoke
+            .as_ref()
+            .map_or(Some(()), |action| self.plan_invocation(action, out))
+    }
+
+    /// A changed object records `create_before_destroy` if it asks for it, is replaced that way,
+    /// or is needed by a changed object that does.
+    fn settle_create_before_destroy(&self, changes: &mut [ResourceChange]) {
+        let blueprint = self.walk.blueprint;
+        if !self.create_before_destroy.contains(&true) {
+            return;
+        }
+        let node = |change: &ResourceChange| blueprint.resource_id(&change.address.config());
+        let by_itself = |change: &ResourceChange| {
+            let lifecycle = node(change)
+                .and_then(|id| blueprint.resource(id))
+                .map(|found| &found.block.lifecycle);
+            change.action == Action::CreateThenDelete
+                || lifecycle.is_some_and(|lifecycle| lifecycle.create_before_destroy)
+        };
+        let applied =
+            |change: &&ResourceChange| change.action.creates() || change.action == Action::Update;
+        let mut sources: Vec<_> = changes
+            .iter()
+            .filter(applied)
+            .filter(|change| by_itself(change))
+            .filter_map(node)
+            .collect();
+        sources.sort_unstable();
+        sources.dedup();
+        let needed = blueprint
+            .dag
+            .reach(sources.into_iter().flat_map(|id| blueprint.dag.needs(id).iter().copied()));
+        for change in changes {
+            change.create_before_destroy =
+                by_itself(change) || node(change).is_some_and(|id| needed[id]);
+        }
+    }
+}
+
+fn in_order(mut changes: Vec<ResourceChange>) -> Vec<Arc<ResourceChange>> {
+    changes.sort_by(|a, b| (&a.address, &a.deposed).cmp(&(&b.address, &b.deposed)));
+    changes.into_iter().map(Arc::new).collect()
+}
+
+fn module_instances(walk: &Walk<'_>) -> Vec<Vec<ModuleInstance>> {
+    let addresses =
+        |module| walk.frames(module).iter().map(|frame| frame.address.clone()).collect();
+    (0..walk.blueprint.modules.len()).map(addresses).collect()
+}

@@ -1,0 +1,45 @@
+//! What kind of plan to make.
+
+use terrane_address::{ActionAddr, InstanceAddr, Target};
+use terrane_plan::Mode;
+use terrane_syntax::Diagnostic;
+
+use crate::selection::Targeting;
+
+#[derive(Clone, Debug, Default)]
+pub struct PlanOptions {
+    pub mode: Mode,
+    pub skip_refresh: bool,
+    pub targets: Vec<Target>,
+    pub excludes: Vec<Target>,
+    pub replace: Vec<InstanceAddr>,
+    /// Plan only this action.
+    pub invoke: Option<ActionAddr>,
+    /// The file that generated blocks are meant for. They are in the changes' `generated_config`.
+    pub generate_config: Option<String>,
+    /// Leave to a later round what cannot be planned before other things exist.
+    pub allow_deferral: bool,
+}
+
+impl PlanOptions {
+    pub(super) fn targeting(&self) -> Targeting<'_> {
+        Targeting { targets: &self.targets, excludes: &self.excludes }
+    }
+
+    pub(super) fn check(&self) -> Result<(), Diagnostic> {
+        let narrows =
+            self.targeting().is_partial() || !self.replace.is_empty() || self.mode == Mode::Destroy;
+        let conflict = if !self.targets.is_empty() && !self.excludes.is_empty() {
+            "-target and -exclude cannot be used together."
+        } else if self.mode == Mode::RefreshOnly && self.skip_refresh {
+            "-refresh-only with -refresh=false would have nothing to do."
+        } else if self.mode != Mode::Normal && !self.replace.is_empty() {
+            "-replace cannot be used with -destroy or -refresh-only, which make no new objects."
+        } else if self.invoke.is_some() && narrows {
+            "-invoke runs one action alone, so it cannot be used with -target, -exclude, -replace or -destroy."
+        } else {
+            return Ok(());
+        };
+        Err(Diagnostic::error("Incompatible plan options", conflict))
+    }
+}

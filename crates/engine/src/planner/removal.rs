@@ -1,0 +1,286 @@
+//! Stored objects that the configuration no longer asks for: destroyed, or forgotten.
+
+use std::collections::HashMap;
+
+use terrane_address::{
+    ConfigResource, DeposedKey, InstanceAddr, InstanceKey, ModulePath, RemoveEndpoint,
+};
+use terrane_config::{Config, Removed, Repetition};
+use terrane_plan::{Action, ActionReason, Plan, ResourceChange};
+use terrane_provider::TypeKind;
+use terrane_schema::Schema;
+use terrane_state::State;
+use terrane_syntax::{Diagnostic, Diagnostics};
+use terrane_value::{Type, Value};
+
+use super::{Goal, Planner};
+use crate::Engine;
+use crate::blueprint::{Blueprint, ModuleId, NodeId, NodeKind};
+use crate::object::Binding;
+use crate::stored::{Obstacle, Obstacles, listing};
+use crate::walk::Walk;
+
+/// The `removed` blocks of all modules, with their addresses made absolute.
+pub(crate) struct Removals<'a>(Vec<(RemoveEndpoint, &'a ModulePath, &'a Removed)>);
+
+impl<'a> Removals<'a> {
+    pub fn new(config: &'a Config) -> Self {
+        let of_module = |config: &'a Config| {
+            config
+                .module
+                .removed
+                .iter()
+                .map(|block| (block.from.within(&config.path), &config.path, &**block))
+        };
+        Self(config.modules().flat_map(of_module).collect())
+    }
+
+    /// The block that covers a resource, and the module that declares it.
+    pub fn find(&self, address: &ConfigResource) -> Option<(&'a ModulePath, &'a Removed)> {
+        self.0
+            .iter()
+            .rfind(|(from, ..)| from.contains(address))
+            .map(|&(_, module, block)| (module, block))
+    }
+
+    fn forgets(&self, address: &InstanceAddr) -> bool {
+        !self.0.is_empty() && self.find(&address.config()).is_some_and(|(_, block)| !block.destroy)
+    }
+
+    pub(super) fn check(&self, config: &Config, out: &mut Diagnostics) {
+        for (from, _, block) in &self.0 {
+            let still_declared = match from {
+                RemoveEndpoint::Module(path) => config.descendant(path).is_some(),
+                RemoveEndpoint::Resource(address) => config.resource(address).is_some(),
+            };
+            if still_declared {
+                let detail = format!(
+                    "This block says that {from} is removed, but the configuration still declares it."
+                );
+                out.push(
+                    Diagnostic::error("Removed object is still declared", detail)
+                        .at(&block.span)
+                        .hint("Delete one of the two blocks."),
+                );
+            }
+        }
+    }
+}
+
+/// The instances in the state, by the node that accounts for them.
+pub(super) fn stored_by_node(blueprint: &Blueprint, state: &State) -> Vec<Vec<InstanceAddr>> {
+    let orphan = |id: NodeId| match &blueprint.nodes[id].kind {
+        NodeKind::Orphan(orphan) => Some(((orphan.address.clone(), &orphan.stored_provider), id)),
+        _ => None,
+    };
+    let orphans: HashMap<_, _> = blueprint.ids().filter_map(orphan).collect();
+    let mut by_node = vec![Vec::new(); blueprint.nodes.len()];
+    for (address, resource) in &state.resources {
+        let config = address.config();
+        if let Some(node) = blueprint
+            .resource_id(&config)
+            .or_else(|| orphans.get(&(config, &resource.provider)).copied())
+        {
+            by_node[node]
+                .extend(resource.instances.keys().map(|key| address.instance(key.clone())));
+        }
+    }
+    by_node
+}
+
+/// The node of the provider configuration that serves the stored objects of a node.
+pub(super) fn provider_node(blueprint: &Blueprint, node: NodeId) -> Option<NodeId> {
+    match &blueprint.nodes[node].kind {
+        NodeKind::Resource(resource) => Some(resource.provider.node),
+        NodeKind::Orphan(orphan) => orphan.provider,
+        _ => None,
+    }
+}
+
+/// What keeps a stored object of a node from being read, if anything does.
+pub(super) fn obstacle(walk: &Walk<'_>, node: NodeId, address: &InstanceAddr) -> Option<Obstacle> {
+    let provider = provider_node(walk.blueprint, node).and_then(|id| walk.blueprint.provider(id));
+    let Some(provider) = provider else {
+        return Some(Obstacle::ProviderConfigGone(
+            walk.state.resource(&address.resource_addr())?.provider.clone(),
+        ));
+    };
+    let mut objects = walk.state.instance(address)?.objects();
+    objects.find_map(|(_, object)| {
+        walk.engine.obstacle(&provider.address.source, &address.resource.type_name, object)
+    })
+}
+
+pub(super) fn schema_of(
+    walk: &Walk<'_>,
+    node: NodeId,
+    out: &mut Diagnostics,
+) -> Option<std::sync::Arc<Schema>> {
+    let provider = walk.blueprint.provider(provider_node(walk.blueprint, node)?)?;
+    let type_name = &walk.blueprint.resource_address(node)?.resource.type_name;
+    out.ok(walk.engine.providers.type_schema(
+        &provider.address.source,
+        TypeKind::Resource,
+        type_name,
+    ))
+}
+
+/// Binds a stored object without evaluating its block, so its provider key comes from the state.
+pub(super) fn bind_stored<'s>(
+    walk: &'s Walk<'_>,
+    node: NodeId,
+    address: &'s InstanceAddr,
+    schema: &'s Schema,
+    out: &mut Diagnostics,
+) -> Option<Binding<'s>> {
+    let (blueprint, module) = (walk.blueprint, walk.blueprint.nodes[node].module);
+    let provider = provider_node(blueprint, node)?;
+    let (resource, stored) =
+        (blueprint.resource(node), walk.state.resource(&address.resource_addr())?);
+    let frame = walk.frame(module, &address.module).cloned();
+    let key = match resource.map(|resource| (&resource.provider, &resource.provider.key)) {
+        Some((_, None)) => InstanceKey::None,
+        Some((link, Some(key))) if key.call.is_some() && frame.is_some() => {
+            walk.provider_key(link, &walk.scope(frame.as_ref()?), out)?
+        }
+        Some(_) if !blueprint.provider(provider)?.address.same_as(&stored.provider) => {
+            let detail = format!(
+                "{address} was made with {}, but its block now picks an instance of another configuration.",
+                stored.provider
+            );
+            out.push(
+                Diagnostic::error("Cannot tell which provider instance to use", detail).hint(
+                    "Apply the change of provider first, and remove the instance after that.",
+                ),
+            );
+            return None;
+        }
+        _ => stored.instances.get(&address.key)?.provider_key.clone(),
+    };
+    let frame = frame.unwrap_or_else(|| walk.detached_frame(module, address.module.clone()));
+    let mut binding = walk.bind_to(provider, key, address, schema, &frame, out)?;
+    binding.span = resource.map(|resource| &resource.block.span);
+    Some(binding)
+}
+
+pub(super) fn check_destroy_allowed(
+    engine: &Engine,
+    change: &ResourceChange,
+) -> Result<(), Diagnostic> {
+    let destroys = change.action.destroys() && change.deposed.is_none();
+    let block = destroys.then(|| engine.config.resource(&change.address.config())).flatten();
+    let Some(block) = block.filter(|block| block.lifecycle.prevent_destroy) else { return Ok(()) };
+    let verb = if change.action.is_replace() { "replace" } else { "destroy" };
+    let detail =
+        format!("The plan would {verb} {}, which has prevent_destroy set.", change.address);
+    Err(Diagnostic::error("Instance cannot be destroyed", detail)
+        .at(&block.span)
+        .hint("Undo what causes that, leave it out with -exclude, or remove prevent_destroy."))
+}
+
+pub(super) fn forgetting_warning(plan: &Plan) -> Option<Diagnostic> {
+    let forgotten = plan.changes.iter().filter(|change| change.action == Action::Forget);
+    let addresses: Vec<_> = forgotten.map(|change| change.address.clone()).collect();
+    let detail = || format!("terrane will stop managing, but not destroy, {}", listing(&addresses));
+    (!addresses.is_empty())
+        .then(|| Diagnostic::warning("Objects will be removed from the state", detail()))
+}
+
+impl Planner<'_> {
+    /// One error for each reason why objects of the plan cannot be read.
+    pub(super) fn obstacles(&self) -> Diagnostics {
+        let mut obstacles = Obstacles::default();
+        for node in self.walk.blueprint.ids().filter(|&node| self.selection.nodes[node]) {
+            for address in self.stored[node].iter().filter(|address| address.resource.is_managed())
+            {
+                let origin = self.ground.moves.origin(address);
+                let converted = origin.is_some_and(|origin| {
+                    origin.address.resource.type_name != address.resource.type_name
+                });
+                if let Some(found) = obstacle(&self.walk, node, address)
+                    && self.selection.covers(node, address)
+                    && !(converted && matches!(found, Obstacle::TooNew { .. }))
+                    && !(self.goal == Goal::Changes && self.removals.forgets(address))
+                {
+                    obstacles.add(found, address);
+                }
+            }
+        }
+        obstacles.explain(self.walk.engine, self.walk.state)
+    }
+
+    pub(super) fn plan_leftover(
+        &self,
+        node: NodeId,
+        address: &InstanceAddr,
+        deposed: Option<&DeposedKey>,
+        out: &mut Diagnostics,
+    ) -> Option<()> {
+        let walk = &self.walk;
+        let forget = self.goal == Goal::Changes && self.removals.forgets(address);
+        let reason = deposed.is_none().then(|| self.reason_to_delete(node, address));
+        let described = |change| ResourceChange { deposed: deposed.cloned(), reason, ..change };
+        if forget && obstacle(walk, node, address).is_some() {
+            // Forgetting needs no provider, which makes it the way out when none can read the object.
+            let (provider, nothing) = (
+                &walk.state.resource(&address.resource_addr())?.provider,
+                Value::null(Type::Dynamic),
+            );
+            self.record(
+                node,
+                described(ResourceChange::new(
+                    address.clone(),
+                    provider.clone(),
+                    Action::Forget,
+                    nothing.clone(),
+                    nothing,
+                )),
+            );
+            return Some(());
+        }
+        let schema = schema_of(walk, node, out)?;
+        let binding = bind_stored(walk, node, address, &schema, out)?;
+        let object = self.examine(&binding, deposed, out)?;
+        self.keep(&binding, deposed, object.as_ref(), out)?;
+        let stays = self.goal == Goal::Refresh;
+        if let Some(slot) = self.slot_of(node, address).filter(|_| deposed.is_none()) {
+            slot.set(
+                &address.key,
+                object.as_ref().filter(|_| stays).map(|object| object.value().clone()),
+            );
+        }
+        let Some(object) = object.filter(|_| !stays) else { return Some(()) };
+        let action = if forget { Action::Forget } else { Action::Delete };
+        let mut change = described(self.change(
+            &binding,
+            action,
+            object.value().clone(),
+            schema.block.null_value(),
+        ));
+        if self.goal == Goal::Changes && !forget {
+            change.private = binding.plan_destroy(&object, out)?;
+        }
+        let refused = self.check_destroy_allowed(&change, out);
+        self.record(node, change);
+        refused
+    }
+
+    fn reason_to_delete(&self, node: NodeId, address: &InstanceAddr) -> ActionReason {
+        let module: ModuleId = self.walk.blueprint.nodes[node].module;
+        let Some(resource) = self.walk.blueprint.resource(node) else {
+            return match self.ground.moves.origin(address) {
+                Some(_) => ActionReason::DeleteBecauseNoMoveTarget,
+                None => ActionReason::DeleteBecauseNoResourceConfig,
+            };
+        };
+        match (&resource.block.repetition, &address.key) {
+            _ if self.walk.frame(module, &address.module).is_none() => {
+                ActionReason::DeleteBecauseNoModule
+            }
+            (Repetition::Enabled(_), InstanceKey::None) => ActionReason::DeleteBecauseEnabledFalse,
+            (Repetition::Count(_), InstanceKey::Int(_)) => ActionReason::DeleteBecauseCountIndex,
+            (Repetition::ForEach(_), InstanceKey::Str(_)) => ActionReason::DeleteBecauseEachKey,
+            _ => ActionReason::DeleteBecauseWrongRepetition,
+        }
+    }
+}

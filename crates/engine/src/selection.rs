@@ -1,0 +1,174 @@
+//! `-target` and `-exclude`: which blocks and instances a plan covers.
+
+use std::collections::{HashMap, HashSet};
+
+use terrane_address::{ConfigResource, InstanceAddr, ModuleInstance, Target};
+use terrane_state::State;
+
+use crate::blueprint::{Ancestry, Blueprint, NodeId, NodeKind};
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Targeting<'a> {
+    pub targets: &'a [Target],
+    pub excludes: &'a [Target],
+}
+
+pub(crate) struct Selection<'a> {
+    targeting: Targeting<'a>,
+    /// By node.
+    pub nodes: Vec<bool>,
+    /// The nodes that are covered only where the flags say so. What they need is covered whole.
+    narrowed: Vec<bool>,
+}
+
+impl Targeting<'_> {
+    pub fn is_partial(&self) -> bool {
+        !self.targets.is_empty() || !self.excludes.is_empty()
+    }
+
+    fn admits(&self, address: &InstanceAddr) -> bool {
+        let named = |list: &[Target]| list.iter().any(|target| target.contains(address));
+        !named(self.excludes) && (self.targets.is_empty() || named(self.targets))
+    }
+
+    /// The instances that a destroy plan covers. Here a target takes along what depends on it,
+    /// and an exclusion spares what it depends on.
+    pub fn to_destroy(self, state: &State) -> HashSet<InstanceAddr> {
+        let all = || state.instances().map(|(address, ..)| address);
+        if self.targets.is_empty() {
+            let spared =
+                spread(state, all().filter(|address| !self.admits(address)), Towards::Dependencies);
+            all().filter(|address| !spared.contains(address)).collect()
+        } else {
+            spread(state, all().filter(|address| self.admits(address)), Towards::Dependents)
+        }
+    }
+}
+
+impl<'a> Selection<'a> {
+    pub fn new(blueprint: &Blueprint, targeting: Targeting<'a>, state: &State) -> Self {
+        if !targeting.is_partial() {
+            return Self {
+                targeting,
+                nodes: vec![true; blueprint.nodes.len()],
+                narrowed: vec![false; blueprint.nodes.len()],
+            };
+        }
+        let resources =
+            || blueprint.ids().filter_map(|id| Some((id, blueprint.resource_address(id)?)));
+        let admitted: HashSet<_> = state
+            .instances()
+            .filter(|(address, ..)| targeting.admits(address))
+            .map(|(address, ..)| address.config())
+            .collect();
+        let is_orphan = |id: NodeId| matches!(blueprint.nodes[id].kind, NodeKind::Orphan(_));
+        let mut chosen: Vec<NodeId> = if targeting.targets.is_empty() {
+            let excluded = excluded(blueprint, targeting.excludes);
+            resources().map(|(id, _)| id).filter(|&id| !excluded[id]).collect()
+        } else {
+            let touched =
+                |address| targeting.targets.iter().any(|target| target.touches_config(address));
+            resources().filter(|(_, address)| touched(address)).map(|(id, _)| id).collect()
+        };
+        chosen.retain(|&id| {
+            !is_orphan(id)
+                || blueprint.resource_address(id).is_some_and(|address| admitted.contains(address))
+        });
+        let mut selection = Self::needed_by(blueprint, chosen.iter().copied());
+        selection.targeting = targeting;
+        chosen.into_iter().for_each(|id| selection.narrowed[id] = true);
+        selection.add_followers(blueprint);
+        selection
+    }
+
+    /// These nodes and all that they need, whole.
+    pub fn needed_by(blueprint: &Blueprint, roots: impl IntoIterator<Item = NodeId>) -> Self {
+        let narrowed = vec![false; blueprint.nodes.len()];
+        Self { targeting: Targeting::default(), nodes: blueprint.dag.reach(roots), narrowed }
+    }
+
+    /// Adds the triggers of selected resources, and the root outputs that read nothing else.
+    fn add_followers(&mut self, blueprint: &Blueprint) {
+        let ancestry = Ancestry::new(blueprint, &blueprint.dag);
+        let follows = |&id: &NodeId| match blueprint.nodes[id].kind {
+            NodeKind::Triggers(resource) => self.nodes[resource],
+            _ => {
+                let read = ancestry.of(id);
+                blueprint.is_root_output(id)
+                    && !read.is_empty()
+                    && read.iter().all(|&resource| self.nodes[resource])
+            }
+        };
+        let followers = blueprint.dag.reach(blueprint.ids().filter(follows));
+        self.nodes.iter_mut().zip(followers).for_each(|(selected, follower)| *selected |= follower);
+    }
+
+    pub fn covers(&self, node: NodeId, address: &InstanceAddr) -> bool {
+        !self.narrowed[node] || self.targeting.admits(address)
+    }
+}
+
+/// The blocks that are excluded whole, and all that need any part of an excluded one.
+fn excluded(blueprint: &Blueprint, excludes: &[Target]) -> Vec<bool> {
+    let matching = |test: fn(&Target, &ConfigResource) -> bool| {
+        blueprint.ids().filter(move |&id| {
+            blueprint
+                .resource_address(id)
+                .is_some_and(|address| excludes.iter().any(|exclude| test(exclude, address)))
+        })
+    };
+    let dependents = blueprint.dag.reversed();
+    let followers =
+        matching(Target::touches_config).flat_map(|id| dependents.needs(id).iter().copied());
+    dependents.reach(followers.chain(matching(Target::contains_config)))
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Towards {
+    Dependents,
+    Dependencies,
+}
+
+/// `seeds`, and all instances that the stored dependencies lead to from them.
+fn spread(
+    state: &State,
+    seeds: impl Iterator<Item = InstanceAddr>,
+    towards: Towards,
+) -> HashSet<InstanceAddr> {
+    // A resource in one instance of its module, or in all of them.
+    type Group = (ConfigResource, Option<ModuleInstance>);
+    let own_groups = |address: &InstanceAddr| {
+        vec![(address.config(), None), (address.config(), Some(address.module.clone()))]
+    };
+    let needed_groups = |address: &InstanceAddr| -> Vec<Group> {
+        let objects = state.instance(address).into_iter().flat_map(|instance| instance.objects());
+        let needed = objects.flat_map(|(_, object)| object.dependencies.iter());
+        needed
+            .map(|need| {
+                (
+                    need.clone(),
+                    address.module.is_instance_of(&need.module).then(|| address.module.clone()),
+                )
+            })
+            .collect()
+    };
+    let groups = |address: &InstanceAddr, own: bool| {
+        if own { own_groups(address) } else { needed_groups(address) }
+    };
+
+    let mut pending: Vec<_> = seeds.collect();
+    let mut members: HashMap<Group, Vec<InstanceAddr>> = HashMap::new();
+    for (address, ..) in state.instances().filter(|_| !pending.is_empty()) {
+        for group in groups(&address, towards == Towards::Dependencies) {
+            members.entry(group).or_default().push(address.clone());
+        }
+    }
+    let mut reached = HashSet::new();
+    while let Some(address) = pending.pop() {
+        if reached.insert(address.clone()) {
+            let next = groups(&address, towards == Towards::Dependents);
+            pending.extend(next.iter().filter_map(|group| members.remove(group)).flatten());
+        }
+    }
+    reached
+}

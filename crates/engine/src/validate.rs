@@ -1,0 +1,139 @@
+//! Checking a configuration for any values of its variables, with no provider configured.
+
+use std::collections::BTreeMap;
+
+use terrane_address::{InstanceKey, ResourceMode};
+use terrane_config::{Import, InputValues};
+use terrane_eval::Environment;
+use terrane_state::State;
+use terrane_syntax::Diagnostics;
+use terrane_value::{Marks, Value};
+
+use crate::Engine;
+use crate::blueprint::{Blueprint, Extras, NodeId, NodeKind, ResourceNode};
+use crate::engine::tidy;
+use crate::graph::{Work, execute};
+use crate::walk::{Each, Instance, Member, Phase, Slot, Walk};
+
+impl Engine {
+    pub fn validate(&self) -> Diagnostics {
+        self.warm_up();
+        let mut out = Diagnostics::new();
+        if let Some(blueprint) =
+            Blueprint::new(self, Extras { assume_aliases: true, ..Extras::default() }, &mut out)
+        {
+            out.extend(validate(self, &blueprint));
+        }
+        tidy(out)
+    }
+}
+
+pub(crate) fn validate(engine: &Engine, blueprint: &Blueprint) -> Diagnostics {
+    let (state, inputs) = (State::default(), InputValues::new());
+    let environment = Environment { pure_only: true, ..Environment::default() };
+    let validator =
+        Validator(Walk::new(engine, blueprint, Phase::Validate, &state, &inputs, environment));
+    let complete = execute(&blueprint.dag, engine.parallelism, &validator);
+    validator.0.conclude(complete)
+}
+
+struct Validator<'a>(Walk<'a>);
+
+impl Work for Validator<'_> {
+    type Job = ();
+
+    /// Whatever fails is simply unknown to the rest, so one run finds the errors of all blocks.
+    fn begin(&self, node: NodeId) -> Option<Vec<()>> {
+        self.0.attempt(|out| self.check(node, out));
+        Some(Vec::new())
+    }
+
+    fn run(&self, (): ()) -> bool {
+        true
+    }
+
+    fn is_quick(&self, node: NodeId) -> bool {
+        self.0.blueprint.resource(node).is_none()
+    }
+
+    fn is_halted(&self) -> bool {
+        self.0.engine.is_interrupted()
+    }
+}
+
+impl Validator<'_> {
+    fn check(&self, node: NodeId, out: &mut Diagnostics) -> Option<()> {
+        let walk = &self.0;
+        match &walk.blueprint.nodes[node].kind {
+            NodeKind::Resource(resource) => self.resource(node, resource, out),
+            // An empty block may get all that it needs from the environment, later.
+            NodeKind::Provider(provider)
+                if provider.block.as_ref().is_none_or(|block| block.config.is_empty()) =>
+            {
+                Some(())
+            }
+            NodeKind::Provider(_) => {
+                let configs: BTreeMap<_, _> = walk.provider_configs(node, out)?;
+                walk.configure(node, configs, false, out)
+            }
+            NodeKind::Import(import) => self.import(import, out),
+            _ => walk.evaluate(node, out).ok(),
+        }
+    }
+
+    fn resource(&self, node: NodeId, resource: &ResourceNode, out: &mut Diagnostics) -> Option<()> {
+        let (walk, block) = (&self.0, &resource.block);
+        let frame = walk.frames_of(node).first()?;
+        let marks =
+            if block.addr.mode == ResourceMode::Ephemeral { Marks::EPHEMERAL } else { Marks::NONE };
+        let object = Value::dynamic().with_marks(marks);
+        frame.fill(walk.blueprint, node, Slot::Value(object.clone()));
+        if resource.generated {
+            return Some(());
+        }
+        walk.scope(frame).expand(&block.repetition, out);
+        let member = Member::new(
+            node,
+            resource,
+            frame,
+            &Instance { key: InstanceKey::None, each: Each::unknown(&block.repetition) },
+        );
+        walk.preconditions(&member, out);
+        walk.postconditions(&member, &object, out);
+        for provisioner in &block.provisioners {
+            let scope = walk.member_scope(&member).with_self(&object);
+            if let Some((config, connection)) =
+                scope.provisioner(provisioner, block.connection.as_ref(), out)
+            {
+                let found = walk.engine.provisioners.validate(
+                    &provisioner.type_name,
+                    &config,
+                    connection.as_ref(),
+                );
+                out.extend(found.into_iter().map(|diagnostic| diagnostic.or_at(&provisioner.span)));
+            }
+        }
+        let config = walk.arguments(&member, out)?;
+        let mut binding = walk.bind_to(
+            resource.provider.node,
+            InstanceKey::None,
+            &member.address,
+            &resource.schema,
+            frame,
+            out,
+        )?;
+        (binding.body, binding.span) = (Some(&block.config), Some(&block.span));
+        binding.validate(&config, out)
+    }
+
+    fn import(&self, import: &Import, out: &mut Diagnostics) -> Option<()> {
+        let each = Each::Entry { key: Value::dynamic(), value: Value::dynamic() };
+        let scope = self.0.scope(self.0.root()).with_each(&each);
+        for expr in
+            import.for_each.iter().chain(import.to.keys()).chain(&import.id).chain(&import.identity)
+        {
+            scope.evaluate(expr, out);
+        }
+        Some(())
+    }
+}

@@ -1,0 +1,221 @@
+//! Configuring providers, and finding the instance that serves an object.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use terrane_address::{InstanceAddr, InstanceKey, ProviderInstanceAddr};
+use terrane_config::OPENTOFU_VERSION;
+use terrane_provider::{Provider, ProviderSchema};
+use terrane_schema::Schema;
+use terrane_syntax::{Diagnostic, Diagnostics};
+use terrane_value::{Type, Value, convert};
+
+use super::{Each, Frame, Phase, Scope, Walk};
+use crate::blueprint::{NodeId, ProviderLink, ProviderNode};
+use crate::object::{Binding, Site};
+use crate::pool::Process;
+
+impl Walk<'_> {
+    /// Evaluates a provider block for each of its instances.
+    pub fn provider_configs(
+        &self,
+        node: NodeId,
+        out: &mut Diagnostics,
+    ) -> Option<BTreeMap<InstanceKey, Value>> {
+        let provider = self.blueprint.provider(node)?;
+        let schema = out.ok(self.engine.providers.schema(&provider.address.source))?;
+        let Some(block) = &provider.block else {
+            return implied_config(provider, &schema, out)
+                .map(|config| [(InstanceKey::None, config)].into());
+        };
+        let detached = || {
+            self.detached_frame(
+                self.blueprint.nodes[node].module,
+                provider.address.module.unkeyed(),
+            )
+        };
+        let frame = self.frames_of(node).first().cloned().unwrap_or_else(detached);
+        let evaluate = |(key, value): (&InstanceKey, &Option<Value>)| {
+            let each = match (Each::of_key(key), value) {
+                (Each::Entry { key, .. }, Some(value)) => Each::Entry { key, value: value.clone() },
+                _ => Each::None,
+            };
+            Some((
+                key.clone(),
+                self.scope(&frame).with_each(&each).decode(
+                    &block.config,
+                    &schema.provider.block,
+                    out,
+                )?,
+            ))
+        };
+        provider.instances.iter().map(evaluate).collect()
+    }
+
+    /// Gets a configured process for each instance. When validating, only checks the values.
+    pub fn configure(
+        &self,
+        node: NodeId,
+        configs: BTreeMap<InstanceKey, Value>,
+        afresh: bool,
+        out: &mut Diagnostics,
+    ) -> Option<()> {
+        let provider = self.blueprint.provider(node)?;
+        let pool = &self.engine.providers;
+        let schema = out.ok(pool.schema(&provider.address.source))?;
+        let block = provider.block.as_deref();
+        let mut processes = BTreeMap::new();
+        for (key, config) in configs {
+            let address = provider.address.instance(key.clone());
+            let site = Site {
+                address: &address,
+                schema: &schema.provider.block,
+                body: block.map(|block| &block.config),
+                span: block.map(|block| &block.span),
+            };
+            if self.phase == Phase::Validate {
+                site.take(
+                    out.ok(pool.any(&address.config.source))?.validate_provider(&config),
+                    out,
+                )?;
+                continue;
+            }
+            let process = match out.ok(pool.claim(&address, &config, afresh))? {
+                Process::Configured(process) => process,
+                Process::Unconfigured(process) => {
+                    site.take(process.validate_provider(&config), out)?;
+                    site.take(process.configure(&OPENTOFU_VERSION.to_string(), &config), out)?;
+                    pool.note_configured(&address, config);
+                    process
+                }
+            };
+            processes.insert(key, process);
+        }
+        self.providers[node].get_or_init(|| processes);
+        Some(())
+    }
+
+    /// Which instance of its provider configuration a block picks, seen from `scope`.
+    pub fn provider_key(
+        &self,
+        link: &ProviderLink,
+        scope: &Scope<'_>,
+        out: &mut Diagnostics,
+    ) -> Option<InstanceKey> {
+        let Some(key) = &link.key else { return Some(InstanceKey::None) };
+        let called = key.call.and_then(|module| scope.frame.enclosing(module));
+        let value = match called.and_then(|called| Some((called.parent.as_ref()?, &called.each))) {
+            Some((caller, each)) => self.scope(caller).with_each(each).settled(&key.expr, out)?,
+            None => scope.settled(&key.expr, out)?,
+        };
+        let text =
+            convert(&value, &Type::String).ok().and_then(|text| text.as_shared_str().cloned());
+        let fault = match text {
+            _ if value.deep_marks().is_secret() => {
+                "cannot be sensitive or ephemeral, since the state records it"
+            }
+            Some(text) => return Some(InstanceKey::Str(text)),
+            None if value.is_unknown() => "must be known when planning",
+            None => "must be a string",
+        };
+        let detail = format!("The key that picks a provider instance {fault}.");
+        out.push(Diagnostic::error("Invalid provider instance key", detail).at(key.expr.span()));
+        None
+    }
+
+    /// The process of a provider instance, which `user` needs.
+    pub fn process(
+        &self,
+        node: NodeId,
+        key: InstanceKey,
+        user: &dyn std::fmt::Display,
+    ) -> Result<(Arc<dyn Provider>, ProviderInstanceAddr), Diagnostic> {
+        let missing = |name: String| {
+            let detail = format!("{user} needs {name}, which the configuration does not declare.");
+            Diagnostic::error("Provider instance not present", detail)
+                .hint("Keep a key in the provider's for_each until the objects that use it are destroyed.")
+        };
+        let provider =
+            self.blueprint.provider(node).ok_or_else(|| missing(self.blueprint.name(node)))?;
+        let address = provider.address.instance(key);
+        let process = match self.phase {
+            Phase::Validate => Some(self.engine.providers.any(&address.config.source)?),
+            _ => self.providers[node]
+                .get()
+                .and_then(|processes| processes.get(&address.key))
+                .cloned(),
+        };
+        Ok((process.ok_or_else(|| missing(address.to_string()))?, address))
+    }
+
+    /// `frame` supplies the `provider_meta` block.
+    pub fn bind_to<'s>(
+        &'s self,
+        provider: NodeId,
+        key: InstanceKey,
+        address: &'s InstanceAddr,
+        schema: &'s Schema,
+        frame: &Frame,
+        out: &mut Diagnostics,
+    ) -> Option<Binding<'s>> {
+        let (process, provider) = out.ok(self.process(provider, key, address))?;
+        let config = &self.blueprint.modules[frame.module].config;
+        let mut metas = config
+            .module
+            .provider_metas
+            .values()
+            .filter(|_| address.module.is_instance_of(&config.path));
+        let meta = match metas.find(|meta| meta.source.same_as(&provider.config.source)) {
+            None => None,
+            Some(meta) => {
+                let Some(schema) =
+                    out.ok(self.engine.providers.schema(&meta.source))?.provider_meta.clone()
+                else {
+                    let detail = format!(
+                        "The provider {} takes no provider_meta block.",
+                        meta.source.short()
+                    );
+                    out.push(Diagnostic::error("Unsupported provider_meta", detail).at(&meta.span));
+                    return None;
+                };
+                Some(self.scope(frame).decode(&meta.config, &schema.block, out)?)
+            }
+        };
+        Some(Binding {
+            engine: self.engine,
+            process,
+            provider,
+            address,
+            schema,
+            meta,
+            body: None,
+            span: None,
+        })
+    }
+}
+
+/// The configuration of a provider that has no block.
+fn implied_config(
+    provider: &ProviderNode,
+    schema: &ProviderSchema,
+    out: &mut Diagnostics,
+) -> Option<Value> {
+    let block = &schema.provider.block;
+    let attributes =
+        block.attributes.iter().filter(|(_, attribute)| attribute.required).map(|(name, _)| name);
+    let blocks =
+        block.blocks.iter().filter(|(_, nested)| nested.min_items > 0).map(|(name, _)| name);
+    let required: Vec<_> = attributes.chain(blocks).map(String::as_str).collect();
+    if required.is_empty() {
+        return Some(block.empty_value());
+    }
+    let source = &provider.address.source;
+    let detail = format!(
+        "The provider {} has no block, but cannot do without {}.",
+        source.short(),
+        required.join(", ")
+    );
+    let hint = format!("Add a provider \"{}\" block to the root module.", source.name);
+    out.push(Diagnostic::error("Invalid provider configuration", detail).hint(hint));
+    None
+}

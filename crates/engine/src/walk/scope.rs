@@ -1,0 +1,266 @@
+//! What names mean to an expression in one place of one module instance.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use terrane_address::{InstanceKey, Reference, Subject};
+use terrane_config::Provisioner;
+use terrane_eval::{Environment, Function, PreparedBody, describe_value};
+use terrane_functions::{CallError, Param, Signature};
+use terrane_provider::Parameter;
+use terrane_schema::Block;
+use terrane_syntax::{Body, Call, Diagnostic, Diagnostics, Expr, ExprKind, Span, Traversal};
+use terrane_value::{Marks, Value};
+
+use super::{Each, Frame, Phase, Walk};
+use crate::blueprint::{ModuleId, NodeId, ROOT, Reach};
+
+#[derive(Clone, Copy)]
+pub(crate) struct Scope<'a> {
+    pub(super) walk: &'a Walk<'a>,
+    pub(super) frame: &'a Frame,
+    pub(super) each: &'a Each,
+    /// The value of `self`.
+    pub(super) object: Option<&'a Value>,
+    /// The resource being worked on, some of whose instances may not be finished.
+    pub(super) owner: Option<NodeId>,
+    /// The variable being validated, which has no value in the frame yet.
+    pub(super) own_variable: Option<(NodeId, &'a Value)>,
+}
+
+impl Walk<'_> {
+    pub fn scope<'s>(&'s self, frame: &'s Frame) -> Scope<'s> {
+        Scope {
+            walk: self,
+            frame,
+            each: &Each::None,
+            object: None,
+            owner: None,
+            own_variable: None,
+        }
+    }
+}
+
+/// Each method that reports into `out` returns `None` after an error.
+impl<'a> Scope<'a> {
+    pub fn with_each(self, each: &'a Each) -> Self {
+        Self { each, ..self }
+    }
+
+    pub fn with_self(self, object: &'a Value) -> Self {
+        Self { object: Some(object), ..self }
+    }
+
+    /// For a value that is only passed on, so that any deprecation travels with it.
+    pub fn evaluate(&self, expr: &Expr, out: &mut Diagnostics) -> Option<Value> {
+        checked(out, |found| terrane_eval::evaluate(expr, self, found))
+    }
+
+    /// For a value that is used here, which is where its deprecations are reported.
+    pub fn settled(&self, expr: &Expr, out: &mut Diagnostics) -> Option<Value> {
+        Some(settle(self.evaluate(expr, out)?, |_| Some(expr.span().clone()), out))
+    }
+
+    pub fn decode(&self, body: &Body, schema: &Block, out: &mut Diagnostics) -> Option<Value> {
+        self.decode_prepared(&PreparedBody::new(body, schema), out)
+    }
+
+    pub fn decode_prepared(&self, body: &PreparedBody, out: &mut Diagnostics) -> Option<Value> {
+        Some(settle(checked(out, |found| body.decode(self, found))?, |path| body.locate(path), out))
+    }
+
+    /// The arguments of a provisioner, and its connection: its own over that of its resource.
+    pub fn provisioner(
+        &self,
+        provisioner: &Provisioner,
+        shared: Option<&Body>,
+        out: &mut Diagnostics,
+    ) -> Option<(Value, Option<Value>)> {
+        let engine = self.walk.engine;
+        let schema = out.ok(engine.provisioner_schema(provisioner))?;
+        let config = self.decode(&provisioner.config, &schema, out)?;
+        let bodies = shared.into_iter().chain(&provisioner.connection).cloned();
+        Some(match bodies.reduce(|shared, own| shared.merge(&own)) {
+            Some(body) => {
+                (config, Some(self.decode(&body, &engine.provisioners.connection_schema(), out)?))
+            }
+            None => (config, None),
+        })
+    }
+
+    /// Adds what the references in `expr` hold, unless that is secret.
+    pub(super) fn with_values_of(&self, expr: &Expr, mut diagnostic: Diagnostic) -> Diagnostic {
+        for traversal in expr.variables() {
+            let (name, span) = (traversal.to_string(), traversal.span.clone());
+            let value = self.evaluate(
+                &Expr::new(ExprKind::Traversal(traversal), span),
+                &mut Diagnostics::new(),
+            );
+            if let Some(value) =
+                value.filter(|_| diagnostic.values.iter().all(|(shown, _)| *shown != name))
+            {
+                diagnostic = diagnostic.with_value(name, describe_value(&value));
+            }
+        }
+        diagnostic
+    }
+
+    fn module_dir(&self, module: ModuleId) -> Value {
+        path_value(&self.walk.blueprint.modules[module].config.module.dir)
+    }
+
+    /// The value of a reference to a block, and how many of the subject's steps it leaves over.
+    fn block_value(&self, subject: &Subject) -> Result<(Value, usize), Diagnostic> {
+        let (walk, frame) = (self.walk, self.frame);
+        let keyed = |key: &InstanceKey| usize::from(key.is_some());
+        let below_name = match subject {
+            Subject::Resource { key, .. } | Subject::ModuleCall { key, .. } => keyed(key),
+            Subject::ModuleOutput { key, .. } => keyed(key) + 1,
+            _ => 0,
+        };
+        let value = match (walk.blueprint.reach(frame.module, subject), subject) {
+            (Reach::Module(child), _) => walk.module_value(frame, child),
+            (Reach::NoOutput(child), _) => walk.module_value_so_far(frame, child),
+            (Reach::Output { child, node }, Subject::ModuleOutput { key, .. }) => {
+                match walk.child(frame, child, key).filter(|_| walk.phase != Phase::Validate) {
+                    Some(called) => {
+                        return Ok((
+                            called
+                                .value(walk.blueprint, node)
+                                .cloned()
+                                .unwrap_or_else(Value::dynamic),
+                            0,
+                        ));
+                    }
+                    None => walk.module_value_so_far(frame, child),
+                }
+            }
+            (Reach::Node(node), Subject::Resource { .. }) => {
+                walk.resource_value(node, frame, self.owner != Some(node))?
+            }
+            (Reach::Node(node), _) => {
+                let own = self
+                    .own_variable
+                    .filter(|(variable, _)| *variable == node)
+                    .map(|(_, value)| value);
+                own.or_else(|| frame.value(walk.blueprint, node))
+                    .cloned()
+                    .unwrap_or_else(Value::dynamic)
+            }
+            _ => return Err(unavailable(subject)),
+        };
+        Ok((value, below_name))
+    }
+}
+
+impl terrane_eval::Scope for Scope<'_> {
+    fn resolve(&self, path: &Traversal) -> Result<(Value, usize), Diagnostic> {
+        let reference = Reference::parse(path)?;
+        let engine = self.walk.engine;
+        let value = match (&reference.subject, self.each, self.object) {
+            (Subject::CountIndex, Each::Count(value), _)
+            | (Subject::EachKey, Each::Entry { key: value, .. }, _)
+            | (Subject::EachValue, Each::Entry { value, .. }, _)
+            | (Subject::SelfObject, _, Some(value)) => value.clone(),
+            (Subject::PathModule, ..) => self.module_dir(self.frame.module),
+            (Subject::PathRoot, ..) => self.module_dir(ROOT),
+            (Subject::PathCwd, ..) => path_value(&engine.original_dir),
+            (Subject::Workspace, ..) => Value::string(engine.workspace.as_str()),
+            (Subject::Applying, ..) => {
+                Value::bool(self.walk.phase == Phase::Apply).with_marks(Marks::EPHEMERAL)
+            }
+            (subject, ..) => {
+                let (value, left_over) =
+                    self.block_value(subject).map_err(|error| error.or_at(&reference.span))?;
+                return Ok((value, reference.consumed.saturating_sub(left_over)));
+            }
+        };
+        Ok((value, reference.consumed))
+    }
+
+    /// Functions are pure, so any process of the provider will do, configured or not.
+    fn provider_function(&self, call: &Call) -> Result<Arc<Function>, Diagnostic> {
+        let parts: Vec<_> = call.name.split("::").collect();
+        let required =
+            &self.walk.blueprint.modules[self.frame.module].config.module.required_providers;
+        let ([_, local_name, name] | [_, local_name, _, name]) = parts[..] else {
+            let error = Diagnostic::error(
+                "Invalid function name",
+                "A provider's function is called as provider::NAME::FUNCTION.",
+            );
+            return Err(error.at(&call.name_span));
+        };
+        let source = &required.get(local_name).ok_or_else(|| {
+            let detail = format!("To use its functions, this module must list \"{local_name}\" in required_providers.");
+            Diagnostic::error("Unknown function provider", detail).at(&call.name_span).suggest(local_name, required.keys().map(|name| &**name))
+        })?.source;
+        let pool = &self.walk.engine.providers;
+        let found = || {
+            Ok::<_, Diagnostic>((pool.schema(source)?.function(name)?.clone(), pool.any(source)?))
+        };
+        let (declared, process) = found().map_err(|error| error.or_at(&call.name_span))?;
+        let parameters: Vec<_> = declared.parameters.iter().map(parameter).collect();
+        let mut signature =
+            Signature::new(call.name.to_string(), parameters, declared.returns.clone());
+        signature.variadic = declared.variadic.as_ref().map(parameter);
+        let name = name.to_owned();
+        Ok(Arc::new(Function::new(signature, move |call| {
+            process.call_function(&name, call.args).map_err(|error| {
+                // The provider may quote its arguments.
+                let secret = call.given.iter().any(|argument| argument.deep_marks().is_secret());
+                let message = if secret { "the provider refused the call; its reason is hidden, since an argument is sensitive".into() } else { error.message };
+                CallError { argument: error.argument, message }
+            })
+        })))
+    }
+
+    fn environment(&self) -> &Environment {
+        &self.walk.environment
+    }
+}
+
+fn parameter(declared: &Parameter) -> Param {
+    let mut param = Param::new(declared.name.clone(), declared.ty.clone());
+    (param.allow_null, param.allow_unknown) = (declared.allow_null, declared.allow_unknown);
+    param.allow_dynamic = declared.ty.has_dynamic();
+    param
+}
+
+fn unavailable(subject: &Subject) -> Diagnostic {
+    Diagnostic::error("Invalid reference", format!("{subject} has no value here."))
+}
+
+fn path_value(path: &Path) -> Value {
+    let text = path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
+    Value::string(if text.is_empty() { "." } else { &text })
+}
+
+fn checked(
+    out: &mut Diagnostics,
+    evaluate: impl FnOnce(&mut Diagnostics) -> Value,
+) -> Option<Value> {
+    let before = out.len();
+    let value = evaluate(out);
+    out[before..].iter().all(|diagnostic| !diagnostic.is_error()).then_some(value)
+}
+
+fn settle(
+    value: Value,
+    locate: impl Fn(&terrane_value::Path) -> Option<Span>,
+    out: &mut Diagnostics,
+) -> Value {
+    if !value.deep_marks().is_deprecated() {
+        return value;
+    }
+    for (path, marks) in value.marked_paths() {
+        for deprecation in marks.deprecations() {
+            let detail = format!(
+                "This comes from {}, which is deprecated: {}",
+                deprecation.origin, deprecation.message
+            );
+            let warning = Diagnostic::warning("Value derived from a deprecated source", detail);
+            out.push(locate(&path).iter().fold(warning, Diagnostic::at));
+        }
+    }
+    value.map_marks(&mut Marks::without_deprecations)
+}
