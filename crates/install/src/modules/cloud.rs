@@ -1,11 +1,10 @@
-//! Archives in S3 and Google Cloud Storage. The caller supplies the signing.
+//! Signed requests to buckets. The caller supplies the signing.
 
 use url::Url;
 
 use super::fetch::take_parameter;
-use crate::error::{Error, Result, fail};
-use crate::net::http::{self, Request};
-use crate::settings::Environment;
+use crate::error::{Error, Result};
+use crate::net::http::Request;
 
 /// Header names and values.
 pub type Headers = Vec<(String, String)>;
@@ -51,42 +50,7 @@ fn region_in_host(host: &str) -> Option<&str> {
     Some(last.strip_prefix("s3-").unwrap_or(last))
 }
 
-pub(super) fn gcs_request(
-    url: &Url,
-    environment: &Environment,
-    signer: &dyn CloudSigner,
-    retries: u32,
-) -> Result<Request> {
-    let is_google = url.host_str().is_some_and(|host| host.ends_with(".googleapis.com"));
-    let path = percent_encoding::percent_decode_str(url.path()).decode_utf8_lossy();
-    let (true, ["", "storage", _, bucket, object]) =
-        (is_google, &path.splitn(5, '/').collect::<Vec<_>>()[..])
-    else {
-        fail!("a gcs source has the form gcs::https://www.googleapis.com/storage/v1/BUCKET/PATH");
-    };
-    let emulator = environment.get("STORAGE_EMULATOR_HOST");
-    let service = match emulator {
-        Some(host) if host.contains("://") => host.to_owned(),
-        Some(host) => format!("http://{host}"),
-        None => "https://storage.googleapis.com".into(),
-    };
-    let Ok(service) = Url::parse(&service) else {
-        fail!("STORAGE_EMULATOR_HOST is not a host or URL")
-    };
-    let mut media = http::below(&service, &["storage", "v1", "b", bucket, "o", object]);
-    media
-        .query_pairs_mut()
-        .append_pair("alt", "media")
-        .extend_pairs(url.fragment().map(|number| ("generation", number)));
-    let headers = match environment.get("GOOGLE_OAUTH_ACCESS_TOKEN") {
-        Some(token) => Ok(vec![("authorization".into(), format!("Bearer {token}"))]),
-        None if emulator.is_some() => Ok(Vec::new()),
-        None => signer.sign_gcs(media.as_str()),
-    };
-    signed(media, headers, retries)
-}
-
-fn signed(url: Url, headers: Result<Headers, String>, retries: u32) -> Result<Request> {
+pub(super) fn signed(url: Url, headers: Result<Headers, String>, retries: u32) -> Result<Request> {
     let headers = headers.map_err(Error::new)?;
     headers.iter().try_fold(Request::new(url, retries), |request, (name, value)| {
         request.with_private_header(name, value)

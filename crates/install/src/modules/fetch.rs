@@ -6,6 +6,7 @@ use ring::digest;
 use url::Url;
 
 use super::cloud::{self, CloudSigner};
+use super::gcs::BucketPath;
 use super::source::{RemotePackage, join_subdirs};
 use super::{git, registry, web};
 use crate::archive::{self, Format};
@@ -83,19 +84,18 @@ impl Fetcher<'_> {
                 return link_folder(&local_path(&url)?, &staging.content()).map(|()| None);
             }
             ("file", Some(format)) => (local_path(&url)?, format),
-            ("s3" | "gcs", None) => fail!("an {method} source must name an archive: {ARCHIVES}"),
+            ("s3", None) => fail!("an s3 source must name an archive: {ARCHIVES}"),
             ("s3", Some(format)) => {
                 (download(cloud::s3_request(url, self.signer, settings.download_retries)?)?, format)
             }
-            ("gcs", Some(format)) => (
-                download(cloud::gcs_request(
-                    &url,
-                    &settings.environment,
-                    self.signer,
-                    settings.download_retries,
-                )?)?,
-                format,
-            ),
+            ("gcs", Some(format)) => {
+                (download(BucketPath::parse(&url, self)?.object_request()?)?, format)
+            }
+            ("gcs", None) => {
+                return BucketPath::parse(&url, self)?
+                    .download_folder(&staging.content())
+                    .map(|()| None);
+            }
             (_, Some(format)) => (download(web::request(url, settings)?)?, format),
             (_, None) => return self.follow_page(url).map(Some),
         };

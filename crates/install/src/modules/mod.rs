@@ -2,6 +2,7 @@
 
 mod cloud;
 mod fetch;
+mod gcs;
 mod git;
 mod installer;
 mod manifest;

@@ -1,13 +1,15 @@
 //! The module registry protocol.
 
 use serde::Deserialize;
-use terrane_address::{OPENTOFU_HOST, TERRAFORM_HOST, Version};
+use terrane_address::{OPENTOFU_HOST, Version};
 use url::Url;
 
 use super::source::{RegistryModule, RemotePackage};
 use crate::error::{Context, Result, fail};
 use crate::net::Network;
 use crate::net::http::{self, Document};
+
+const SERVICE: &str = "modules.v1";
 
 #[derive(Deserialize)]
 struct VersionList {
@@ -39,11 +41,14 @@ pub struct Release {
 fn ask(network: &Network, module: &RegistryModule, rest: &[&str]) -> Result<Option<Document>> {
     let host = match &module.host {
         Some(host) if !module.is_public() => host,
-        _ if network.settings.has_terraform_host_block() => TERRAFORM_HOST,
-        _ => OPENTOFU_HOST,
+        host => network.settings.public_registry(
+            SERVICE,
+            host.as_deref().unwrap_or(OPENTOFU_HOST),
+            false,
+        ),
     };
     let path = [&[&*module.namespace, &module.name, &module.system], rest].concat();
-    network.ask(&network.endpoint(host, "modules.v1")?, &path)
+    network.ask(&network.endpoint(host, SERVICE)?, &path)
 }
 
 pub fn releases(network: &Network, module: &RegistryModule) -> Result<Vec<Release>> {

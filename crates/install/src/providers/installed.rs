@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use terrane_address::{ProviderSource, Version};
+use terrane_address::{Constraints, ProviderSource, Version};
 use terrane_syntax::Diagnostic;
 
 use super::requirement::listed;
@@ -156,17 +156,13 @@ fn not_installed(name: &str, detail: String) -> Diagnostic {
 
 /// An error if the configuration no longer allows the locked version.
 pub(crate) fn outgrown(requirement: &Requirement, held: &LockEntry) -> Option<Diagnostic> {
-    let objectors = requirement.smallest_group(|constraints| !constraints.allows(&held.version))?;
+    let rules_out =
+        |constraints: &Constraints| !constraints.is_empty() && !constraints.allows(&held.version);
+    let objectors = requirement.smallest_group(rules_out)?;
     requirement.conflict().or_else(|| {
         let name = requirement.source.short();
-        let reason = match objectors[..] {
-            [] => " no module names that pre-release exactly.".into(),
-            _ => format!(":\n{}", listed(&objectors)),
-        };
-        let error = Diagnostic::error(
-            format!("The locked version of {name} is not allowed"),
-            format!("{LOCK_FILE} holds {name} at {}, but{reason}", held.version),
-        );
+        let detail = format!("{LOCK_FILE} holds {name} at {}, but:\n{}", held.version, listed(&objectors));
+        let error = Diagnostic::error(format!("The locked version of {name} is not allowed"), detail);
         Some(error.hint("Run `terrane upgrade` to see what a new version would change, and `terrane init -upgrade` to take it."))
     })
 }

@@ -11,7 +11,7 @@ use crate::net::Network;
 use crate::net::http::{self, Document, Request};
 use crate::{Hash, Method, Platform, Progress};
 
-const SERVICE: &str = "providers.v1";
+pub const SERVICE: &str = "providers.v1";
 
 #[derive(Deserialize)]
 struct VersionList {

@@ -76,3 +76,25 @@ fn has_expired(key: &SignedPublicKey) -> bool {
     });
     !lifetime.is_zero() && SystemTime::from(key.created_at()) + lifetime < SystemTime::now()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const DOCUMENT: &[u8] = include_bytes!("signed_by_gnupg/document");
+    const SIGNATURE: &[u8] = include_bytes!("signed_by_gnupg/by-subkey.sig");
+
+    #[test]
+    fn an_rsa_subkey_signs_for_its_expired_primary_key() {
+        let keys = ["not a key", include_str!("signed_by_gnupg/expired.asc")];
+        let signer = verify(DOCUMENT, SIGNATURE, &keys).unwrap();
+        assert_eq!((signer.key_id.as_str(), signer.has_expired), ("02CC06B84853A9E6", true));
+        assert!(verify(b"another document", SIGNATURE, &keys).is_err());
+    }
+
+    #[test]
+    fn a_revoked_key_is_refused() {
+        let outcome = verify(DOCUMENT, SIGNATURE, &[include_str!("signed_by_gnupg/revoked.asc")]);
+        assert!(outcome.err().unwrap().to_string().contains("revoked"));
+    }
+}

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use terrane_address::{OPENTOFU_HOST, ProviderSource, TERRAFORM_HOST, Version};
+use terrane_address::{ProviderSource, Version};
 
 use super::offer::Offer;
 use super::{folder, network_mirror, registry};
@@ -83,11 +83,8 @@ fn registry_address(settings: &Settings, method: &Method, home: &ProviderSource)
     if !home.is_public() {
         return home.clone();
     }
-    let is_sent_there =
-        settings.has_terraform_host_block() || method.includes_terraform_host_by_name(home);
-    let has_own_block = settings.hosts.keys().any(|host| host.as_str() == OPENTOFU_HOST);
-    let stays = &*home.host == OPENTOFU_HOST && has_own_block;
-    home.with_host(if is_sent_there && !stays { TERRAFORM_HOST } else { OPENTOFU_HOST })
+    let is_named = method.includes_terraform_host_by_name(home);
+    home.with_host(settings.public_registry(registry::SERVICE, &home.host, is_named))
 }
 
 /// One method, as it applies to one provider.

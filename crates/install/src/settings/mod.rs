@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde_json::{Map, Value};
-use terrane_address::{ProviderSource, TERRAFORM_HOST};
+use terrane_address::{OPENTOFU_HOST, ProviderSource, TERRAFORM_HOST};
 use terrane_syntax::{Diagnostic, Diagnostics};
 
 pub use self::credentials::{Credentials, Host, Token};
@@ -76,9 +76,25 @@ impl Settings {
         &self.environment
     }
 
-    /// HashiCorp reserves its registry for Terraform, so only the user can send us there.
-    pub(crate) fn has_terraform_host_block(&self) -> bool {
-        self.hosts.keys().any(|host| host.as_str() == TERRAFORM_HOST)
+    /// The public registry to ask for a service. HashiCorp reserves its own for Terraform, so only
+    /// the user can send us there: by a `host` block, or as `is_named` says.
+    pub(crate) fn public_registry(
+        &self,
+        service: &str,
+        usual: &str,
+        is_named: bool,
+    ) -> &'static str {
+        let has_block = |name| {
+            self.hosts
+                .iter()
+                .any(|(host, offered)| host.as_str() == name && offered.contains_key(service))
+        };
+        let stays = usual == OPENTOFU_HOST && has_block(OPENTOFU_HOST);
+        if !stays && (is_named || has_block(TERRAFORM_HOST)) {
+            TERRAFORM_HOST
+        } else {
+            OPENTOFU_HOST
+        }
     }
 
     fn files(&self) -> Vec<PathBuf> {

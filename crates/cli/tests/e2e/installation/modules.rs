@@ -15,6 +15,7 @@ pub fn trials() -> Vec<Trial> {
         a_module_cannot_reach_out_of_its_package,
         a_shallow_clone_takes_a_tag,
         buckets_are_asked_with_credentials,
+        a_gcs_folder_is_fetched_object_by_object,
         unsupported_sources_are_refused_by_name,
     ]
 }
@@ -225,6 +226,31 @@ fn buckets_are_asked_with_credentials() -> TestResult {
         "{signature}"
     );
     assert_eq!(s3.query, "versionId=7");
+    Ok(())
+}
+
+fn a_gcs_folder_is_fetched_object_by_object() -> TestResult {
+    let (server, mut project) = (Server::start(), project_with(""));
+    let objects = "/storage/v1/b/bucket/o";
+    server.serve(objects, Reply::json(json!({ "items": [{ "name": "net/main.tf" }] })));
+    server.serve_once(
+        objects,
+        Reply::json(
+            json!({ "items": [{ "name": "net/" }, { "name": "net/a/b" }], "nextPageToken": "2" }),
+        ),
+    );
+    server.serve(&format!("{objects}/net%2Fmain.tf"), Reply::ok(SAYS_HELLO));
+    server.serve(&format!("{objects}/net%2Fa%2Fb"), Reply::ok("data"));
+    project.env("STORAGE_EMULATOR_HOST", server.url(""));
+    project
+        .write("main.tf", calling("gcs::https://www.googleapis.com/storage/v1/bucket/net"))
+        .run("init")
+        .success();
+    assert_eq!(project.read(".terraform/modules/it/a/b"), "data");
+    assert_eq!(project.read(".terraform/modules/it/main.tf").as_bytes(), SAYS_HELLO);
+
+    server.serve(objects, Reply::json(json!({ "items": [{ "name": "net/../../escaped" }] })));
+    project.run("init -upgrade").exits(1).has("outside its folder");
     Ok(())
 }
 

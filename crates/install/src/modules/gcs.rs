@@ -1,0 +1,130 @@
+//! Archives and folders in Google Cloud Storage, through its JSON API.
+
+use std::fs;
+use std::path::Path;
+
+use serde::Deserialize;
+use url::Url;
+
+use super::cloud::signed;
+use super::fetch::Fetcher;
+use crate::error::{Context, Result, fail};
+use crate::files;
+use crate::net::http::{self, Request};
+
+const MOST_PAGES: usize = 100;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Page {
+    #[serde(default)]
+    items: Vec<Item>,
+    next_page_token: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Item {
+    name: String,
+}
+
+/// An object or a folder in a bucket.
+pub(super) struct BucketPath<'a> {
+    fetcher: &'a Fetcher<'a>,
+    /// The bucket's collection of objects.
+    objects: Url,
+    name: String,
+    generation: Option<String>,
+    is_emulated: bool,
+}
+
+impl<'a> BucketPath<'a> {
+    pub fn parse(url: &Url, fetcher: &'a Fetcher<'a>) -> Result<Self> {
+        let is_google = url.host_str().is_some_and(|host| host.ends_with(".googleapis.com"));
+        let path = percent_encoding::percent_decode_str(url.path()).decode_utf8_lossy();
+        let parts: Vec<_> = path.splitn(5, '/').collect();
+        let (true, ["", "storage", _, bucket, name]) = (is_google, &parts[..]) else {
+            fail!(
+                "a gcs source has the form gcs::https://www.googleapis.com/storage/v1/BUCKET/PATH"
+            );
+        };
+        let emulator = fetcher.network.settings.environment.get("STORAGE_EMULATOR_HOST");
+        let service = match emulator {
+            Some(host) if host.contains("://") => host.to_owned(),
+            Some(host) => format!("http://{host}"),
+            None => "https://storage.googleapis.com".into(),
+        };
+        let service = Url::parse(&service).context(|| "STORAGE_EMULATOR_HOST is invalid".into())?;
+        Ok(Self {
+            fetcher,
+            objects: http::below(&service, &["storage", "v1", "b", bucket, "o"]),
+            name: name.trim_end_matches('/').into(),
+            generation: url.fragment().map(String::from),
+            is_emulated: emulator.is_some(),
+        })
+    }
+
+    pub fn object_request(&self) -> Result<Request> {
+        self.content_request(&self.name, self.generation.as_deref())
+    }
+
+    /// Downloads every object below this path.
+    pub fn download_folder(&self, into: &Path) -> Result<()> {
+        let prefix = format!("{}/", self.name);
+        let names = self.list(&prefix)?;
+        if names.is_empty() {
+            fail!("the bucket has no folder {prefix}");
+        }
+        for name in names.iter().filter(|name| !name.ends_with('/')) {
+            let Some(relative) =
+                name.strip_prefix(&prefix).map(Path::new).filter(|path| !files::escapes(path))
+            else {
+                fail!("the object {name:?} would land outside its folder");
+            };
+            let file = into.join(files::clean(relative));
+            fs::create_dir_all(files::parent_of(&file)).on("create", &file)?;
+            self.fetcher.network.http.download(
+                &self.content_request(name, None)?,
+                &file,
+                name,
+                self.fetcher.progress,
+            )?;
+        }
+        Ok(())
+    }
+
+    fn list(&self, prefix: &str) -> Result<Vec<String>> {
+        let (mut names, mut token) = (Vec::new(), None);
+        for _ in 0..MOST_PAGES {
+            let mut url = self.objects.clone();
+            url.query_pairs_mut()
+                .append_pair("prefix", prefix)
+                .extend_pairs(token.map(|token| ("pageToken", token)));
+            let page: Page =
+                self.fetcher.network.http.get(&self.request(url)?)?.successful()?.json()?;
+            names.extend(page.items.into_iter().map(|item| item.name));
+            token = page.next_page_token.filter(|token| !token.is_empty());
+            if token.is_none() {
+                return Ok(names);
+            }
+        }
+        fail!("the folder holds too many objects to be a module")
+    }
+
+    fn content_request(&self, name: &str, generation: Option<&str>) -> Result<Request> {
+        let mut url = http::below(&self.objects, &[name]);
+        url.query_pairs_mut()
+            .append_pair("alt", "media")
+            .extend_pairs(generation.map(|number| ("generation", number)));
+        self.request(url)
+    }
+
+    fn request(&self, url: Url) -> Result<Request> {
+        let settings = &self.fetcher.network.settings;
+        let headers = match settings.environment.get("GOOGLE_OAUTH_ACCESS_TOKEN") {
+            Some(token) => Ok(vec![("authorization".into(), format!("Bearer {token}"))]),
+            None if self.is_emulated => Ok(Vec::new()),
+            None => self.fetcher.signer.sign_gcs(url.as_str()),
+        };
+        signed(url, headers, settings.download_retries)
+    }
+}
