@@ -1,6 +1,7 @@
 //! The project's chores, run as `cargo xtask TASK`. Nothing here is part of the product.
 
 mod cases;
+mod expressions;
 mod test;
 
 use std::path::Path;
@@ -34,6 +35,12 @@ const TASKS: &[Task] = &[
         arguments: "[--mixed] ENGINE [PATH...]",
         summary: "Hold any engine, such as a release build, against recorded cases",
         run: cases::check,
+    },
+    Task {
+        name: "expressions",
+        arguments: "ENGINE [COUNT [SEED]]",
+        summary: "Hold an engine's console against OpenTofu's on generated expressions",
+        run: expressions::run,
     },
 ];
 

@@ -6,12 +6,16 @@
 mod args;
 mod commands;
 mod context;
+mod dot;
 mod flags;
 mod installed;
 mod installing;
 mod logging;
+mod operation;
 mod outcome;
 mod platform;
+mod provisioners;
+mod session;
 mod signals;
 mod storage;
 mod terminal;

@@ -24,7 +24,8 @@ impl HiddenInput {
         let mut settings = MaybeUninit::uninit();
         // SAFETY: the pointer is valid for a write, and is read only if tcgetattr filled it.
         let before = unsafe {
-            (libc::tcgetattr(libc::STDIN_FILENO, settings.as_mut_ptr()) == 0).then(|| settings.assume_init())
+            (libc::tcgetattr(libc::STDIN_FILENO, settings.as_mut_ptr()) == 0)
+                .then(|| settings.assume_init())
         }?;
         let mut hidden = before;
         hidden.c_lflag = hidden.c_lflag & !libc::ECHO | libc::ECHONL;

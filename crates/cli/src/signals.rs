@@ -57,7 +57,11 @@ pub fn interrupted() -> bool {
 
 /// Fails once the user has asked the command to stop.
 pub fn check() -> Result<(), Diagnostic> {
-    if interrupted() { Err(Diagnostic::error("Interrupted", "Nothing was changed.")) } else { Ok(()) }
+    if interrupted() {
+        Err(Diagnostic::error("Interrupted", "Nothing was changed."))
+    } else {
+        Ok(())
+    }
 }
 
 /// Sets what the first signal does, and does it now if that has already come.

@@ -3,7 +3,9 @@
 use std::path::Path;
 
 use parking_lot::Mutex;
-use terrane_config::{GivenValues, InputSource, InputValue, InputValues, Module, RootInputs, Variable, VariableFlag};
+use terrane_config::{
+    GivenValues, InputSource, InputValue, InputValues, Module, RootInputs, Variable, VariableFlag,
+};
 use terrane_syntax::{Diagnostic, Diagnostics};
 
 use crate::args::Args;
@@ -27,12 +29,14 @@ pub fn gather(context: &Context, args: &Args) -> Result<Variables, Diagnostics> 
             _ => None,
         })
         .collect();
-    let environment = std::env::vars_os()
-        .map(|(name, value)| (name.to_string_lossy().into_owned(), value.to_string_lossy().into_owned()));
+    let environment = std::env::vars_os().map(|(name, value)| {
+        (name.to_string_lossy().into_owned(), value.to_string_lossy().into_owned())
+    });
     let mut diagnostics = Diagnostics::new();
     let given = GivenValues::collect(Path::new("."), environment, &flags, &mut diagnostics);
     context.terminal.check(diagnostics)?;
-    let prompt = (context.input && context.terminal.is_for_people()).then(|| context.terminal.clone());
+    let prompt =
+        (context.input && context.terminal.is_for_people()).then(|| context.terminal.clone());
     Ok(Variables { given: Mutex::new(given), prompt })
 }
 
@@ -44,7 +48,11 @@ impl Variables {
 
     /// The values for `module`, after asking for each required one that has none. Any that are
     /// still missing are for the engine to report.
-    pub fn complete(&self, module: &Module, terminal: &Terminal) -> Result<InputValues, Diagnostics> {
+    pub fn complete(
+        &self,
+        module: &Module,
+        terminal: &Terminal,
+    ) -> Result<InputValues, Diagnostics> {
         let mut given = self.given.lock();
         for variable in given.missing(module) {
             self.ask(variable, &mut given)?;

@@ -7,7 +7,10 @@ use terrane_syntax::Diagnostic;
 
 /// The error for two options that exclude each other.
 pub fn clash(first: &str, second: &str) -> Diagnostic {
-    Diagnostic::error("Incompatible options", format!("{first} and {second} cannot be used together."))
+    Diagnostic::error(
+        "Incompatible options",
+        format!("{first} and {second} cannot be used together."),
+    )
 }
 
 /// Reads an address that the user typed. `place` says where, as in `-target`.
@@ -15,9 +18,10 @@ pub fn address<T: FromStr<Err = AddressError>>(text: &str, place: &str) -> Resul
     text.parse().map_err(|error: AddressError| {
         let error = Diagnostic::error(format!("Invalid address in {place}"), error.sentence());
         match text.contains('[') && !text.contains('"') {
-            true => error.hint("A shell removes double quotes unless the whole address is in single quotes."),
+            true => error.hint(
+                "A shell removes double quotes unless the whole address is in single quotes.",
+            ),
             false => error,
         }
     })
 }
-

@@ -1,18 +1,26 @@
 //! The table of commands. Each one declares its own flags and help in its own file.
 
+mod apply;
 pub mod completions;
 mod fmt;
-mod metadata_functions;
 mod force_unlock;
-mod state;
 mod get;
+mod graph;
+mod import;
 mod init;
 mod login;
 mod logout;
+mod metadata_functions;
+mod output;
+mod plan;
 mod providers;
 mod providers_lock;
 mod providers_mirror;
-mod output;
+mod providers_schema;
+mod refresh;
+mod show;
+mod state;
+mod validate;
 mod version;
 mod workspace;
 
@@ -21,10 +29,26 @@ use crate::args::{Command, Group};
 /// Every command, in any order.
 #[rustfmt::skip]
 pub const ALL: &[&Command] = &[
+    &apply::COMMAND,
+    &apply::DESTROY,
     &completions::COMMAND,
     &fmt::COMMAND,
-    &metadata_functions::COMMAND,
     &force_unlock::COMMAND,
+    &get::COMMAND,
+    &graph::COMMAND,
+    &import::COMMAND,
+    &init::COMMAND,
+    &login::COMMAND,
+    &logout::COMMAND,
+    &metadata_functions::COMMAND,
+    &output::COMMAND,
+    &plan::COMMAND,
+    &providers::COMMAND,
+    &providers_lock::COMMAND,
+    &providers_mirror::COMMAND,
+    &providers_schema::COMMAND,
+    &refresh::COMMAND,
+    &show::COMMAND,
     &state::diff::COMMAND,
     &state::history::COMMAND,
     &state::list::COMMAND,
@@ -35,16 +59,10 @@ pub const ALL: &[&Command] = &[
     &state::replace_provider::COMMAND,
     &state::restore::COMMAND,
     &state::rm::COMMAND,
+    &state::show::COMMAND,
     &state::taint::TAINT,
     &state::taint::UNTAINT,
-    &get::COMMAND,
-    &init::COMMAND,
-    &login::COMMAND,
-    &logout::COMMAND,
-    &providers::COMMAND,
-    &providers_lock::COMMAND,
-    &providers_mirror::COMMAND,
-    &output::COMMAND,
+    &validate::COMMAND,
     &version::COMMAND,
     &workspace::delete::COMMAND,
     &workspace::list::COMMAND,

@@ -14,7 +14,10 @@ use crate::flags;
 use crate::outcome::{Exit, Outcome, keep_until_exit};
 use crate::storage::StateHome;
 
-const RAW: Flag = Flag::switch("raw", "Print a string, number or bool bare, without quotes or a final line break.");
+const RAW: Flag = Flag::switch(
+    "raw",
+    "Print a string, number or bool bare, without quotes or a final line break.",
+);
 
 pub const COMMAND: Command = Command {
     name: "output",
@@ -33,12 +36,18 @@ fn run(context: &Context, args: &Args) -> Outcome {
         return Err(args::clash("-raw", "-json").into());
     }
     if raw && name.is_none() {
-        return Err(Diagnostic::error("Too few arguments", "-raw prints one output. Give its name.").into());
+        return Err(Diagnostic::error(
+            "Too few arguments",
+            "-raw prints one output. Give its name.",
+        )
+        .into());
     }
     let outputs = &keep_until_exit(StateHome::load(context, args)?.read()?).state.outputs;
     if outputs.is_empty() && !as_json {
         let warning = Diagnostic::warning("No outputs found", "The state holds no outputs.");
-        context.terminal.defer(warning.hint("Outputs are stored by \"terrane apply\"; a null one is left out."));
+        context.terminal.defer(
+            warning.hint("Outputs are stored by \"terrane apply\"; a null one is left out."),
+        );
         return Ok(Exit::SUCCESS);
     }
     context.terminal.print(&match name.map(|name| find(outputs, name)).transpose()? {
@@ -51,10 +60,15 @@ fn run(context: &Context, args: &Args) -> Outcome {
     Ok(Exit::SUCCESS)
 }
 
-fn find<'a>(outputs: &'a BTreeMap<String, Arc<Output>>, name: &str) -> Result<&'a Value, Diagnostic> {
+fn find<'a>(
+    outputs: &'a BTreeMap<String, Arc<Output>>,
+    name: &str,
+) -> Result<&'a Value, Diagnostic> {
     outputs.get(name).map(|output| &output.value).ok_or_else(|| {
-        let detail = "An output is stored by the first apply after it is declared, unless it is null.";
-        Diagnostic::error(format!("Output {name:?} not found"), detail).suggest(name, outputs.keys().map(String::as_str))
+        let detail =
+            "An output is stored by the first apply after it is declared, unless it is null.";
+        Diagnostic::error(format!("Output {name:?} not found"), detail)
+            .suggest(name, outputs.keys().map(String::as_str))
     })
 }
 
@@ -64,7 +78,8 @@ fn bare(value: &Value) -> Result<String, Diagnostic> {
         Kind::Number(number) => Ok(number.to_string()),
         Kind::Bool(flag) => Ok(flag.to_string()),
         _ => {
-            let detail = "-raw prints only a string, a number or a bool, and this output is none of them.";
+            let detail =
+                "-raw prints only a string, a number or a bool, and this output is none of them.";
             Err(Diagnostic::error("The output has no raw form", detail).hint("Use -json instead."))
         }
     }

@@ -40,10 +40,13 @@ impl Terminal {
             return self.flush();
         }
         let options = *self.0.options.lock();
-        let (errors, warnings): (Vec<_>, Vec<_>) = diagnostics.into_iter().partition(Diagnostic::is_error);
+        let (errors, warnings): (Vec<_>, Vec<_>) =
+            diagnostics.into_iter().partition(Diagnostic::is_error);
         let render_warnings = |style| match options.compact_warnings && errors.is_empty() {
             true => terrane_render::compact_warnings(&warnings, &style),
-            false => terrane_render::diagnostics(&fold(&warnings, options.consolidate_warnings), &style),
+            false => {
+                terrane_render::diagnostics(&fold(&warnings, options.consolidate_warnings), &style)
+            }
         };
         match channel {
             _ if warnings.is_empty() => {}
@@ -57,7 +60,11 @@ impl Terminal {
     }
 
     fn stderr_style(&self) -> Style {
-        Style { color: self.stderr_color(), width: width(&console::Term::stderr()), ..Style::default() }
+        Style {
+            color: self.stderr_color(),
+            width: width(&console::Term::stderr()),
+            ..Style::default()
+        }
     }
 
     /// How to render text for standard output.
@@ -76,7 +83,8 @@ fn fold(diagnostics: &[Diagnostic], by_summary: bool) -> Vec<Diagnostic> {
     let mut shown: Vec<(&Diagnostic, usize)> = Vec::new();
     let mut first_of_kind = HashMap::new();
     for diagnostic in diagnostics {
-        let cause = (!by_summary || diagnostic.span.is_none()).then_some((&diagnostic.detail, &diagnostic.span));
+        let cause = (!by_summary || diagnostic.span.is_none())
+            .then_some((&diagnostic.detail, &diagnostic.span));
         let position = *first_of_kind.entry((&diagnostic.summary, cause)).or_insert(shown.len());
         match shown.get_mut(position) {
             Some((first, _)) if *first == diagnostic => {}

@@ -23,7 +23,11 @@ impl Stdout {
         if lines == self.footer {
             return;
         }
-        let up = if self.footer.is_empty() { String::new() } else { format!("\r\x1b[{}A", self.footer.len()) };
+        let up = if self.footer.is_empty() {
+            String::new()
+        } else {
+            format!("\r\x1b[{}A", self.footer.len())
+        };
         // Each line is drawn over its old self, so that nothing flickers.
         let drawn: String = lines.iter().map(|line| format!("{line}\x1b[K\n")).collect();
         send(format!("{up}{drawn}\x1b[J").as_bytes(), &mut self.failure);

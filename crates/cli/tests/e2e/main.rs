@@ -5,7 +5,9 @@
 mod command_line;
 mod examples;
 mod installation;
+mod interruption;
 mod recorded;
+mod terragrunt;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -20,6 +22,8 @@ fn main() -> ExitCode {
         command_line::trials(),
         examples::trials(),
         installation::trials(),
+        interruption::trials(),
+        terragrunt::trials(),
         recorded::trials(),
     ];
     harness::run(topics.into_iter().flatten().collect())

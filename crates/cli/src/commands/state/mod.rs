@@ -10,6 +10,7 @@ pub mod reassign;
 pub mod replace_provider;
 pub mod restore;
 pub mod rm;
+pub mod show;
 pub mod taint;
 
 use terrane_address::{InstanceAddr, Target};

@@ -1,0 +1,116 @@
+//! `terrane graph`.
+
+use std::sync::Arc;
+
+use terrane_engine::{GraphNode, GraphNodeKind};
+use terrane_plan::{Plan, Step};
+use terrane_syntax::{Diagnostic, Diagnostics};
+
+use crate::args::{Args, Command, Flag};
+use crate::context::Context;
+use crate::dot::{Digraph, Node};
+use crate::flags;
+use crate::operation::saved_plan;
+use crate::outcome::{Exit, Outcome};
+use crate::session::Session;
+
+const PLAN: Flag = Flag::text("plan", "FILE", "Draw the steps of this saved plan.");
+const TYPE: Flag = Flag::text(
+    "type",
+    "TYPE",
+    "plan (the default), plan-refresh-only, plan-destroy, or apply (the default with -plan).",
+);
+const DRAW_CYCLES: Flag =
+    Flag::switch("draw-cycles", "No effect: a cycle is an error, which shows its loop.");
+const MODULE_DEPTH: Flag = Flag::number("module-depth", "No effect: every module is drawn whole.");
+
+pub const COMMAND: Command = Command {
+    name: "graph",
+    summary: "Print what depends on what, for Graphviz",
+    description: "Each arrow leads to something that must come first. For a picture, run: \
+        terrane graph | dot -Tsvg >graph.svg",
+    operands: "",
+    operand_count: 0..=0,
+    flags: &[&[PLAN, TYPE, DRAW_CYCLES, MODULE_DEPTH], flags::VARIABLES],
+    run,
+};
+
+fn run(context: &Context, args: &Args) -> Outcome {
+    let open = |path| saved_plan::open(context, args, path, &saved_plan::read_file(path)?);
+    let saved = args.text(&PLAN).map(open).transpose()?;
+    let graph = match (args.text(&TYPE), saved) {
+        (None | Some("apply"), Some(saved)) => steps(saved.plan),
+        (Some("apply"), None) => {
+            let detail = "The steps of an apply come from a plan.";
+            return Err(Diagnostic::error("-type=apply needs -plan=FILE", detail).into());
+        }
+        (kind @ (None | Some("plan" | "plan-refresh-only" | "plan-destroy")), saved) => {
+            let session =
+                saved.map_or_else(|| Session::open(context, args), |saved| Ok(saved.session))?;
+            let mut graph = blocks(&session)?.without_shortcuts();
+            if kind == Some("plan-destroy") {
+                graph.edges.iter_mut().for_each(|edge| *edge = (edge.1, edge.0));
+            }
+            graph
+        }
+        (Some(other), _) => {
+            let detail =
+                format!("It takes plan, plan-refresh-only, plan-destroy or apply, not {other:?}.");
+            return Err(Diagnostic::error("Invalid value for option -type", detail).into());
+        }
+    };
+    context.terminal.print(&graph.to_dot());
+    Ok(Exit::SUCCESS)
+}
+
+fn blocks(session: &Session) -> Result<Digraph, Diagnostics> {
+    let graph = session.engine(None, Arc::new(()))?.graph()?;
+    let node = |GraphNode { name, kind, .. }| {
+        let shape = match kind {
+            GraphNodeKind::Resource => Some("box"),
+            GraphNodeKind::Provider => Some("diamond"),
+            GraphNodeKind::Variable if name.starts_with("var.") => Some("note"),
+            _ => None,
+        };
+        let suffix = match kind {
+            GraphNodeKind::WholeModule => " (close)",
+            _ if matches!(shape, Some("diamond" | "note")) => "",
+            _ => " (expand)",
+        };
+        let id = format!("{}{suffix}", name.trim_end_matches(" (as a whole)"));
+        Node { name: id, look: shape.map(|shape| (name, shape)) }
+    };
+    Ok(Digraph { nodes: graph.nodes.into_iter().map(node).collect(), edges: graph.edges })
+}
+
+fn steps(plan: &Plan) -> Digraph {
+    let node = |(position, step): (usize, &Step)| {
+        let change = step.change().and_then(|change| plan.changes.get(change));
+        let address = change.map(|change| change.address.to_string()).unwrap_or_default();
+        let (name, shape) = match step {
+            Step::Barrier => (format!("barrier {position}"), Some("point")),
+            Step::Evaluate(name) => (format!("{name} (expand)"), None),
+            Step::Configure { provider, .. } => (provider.clone(), Some("diamond")),
+            Step::Expand(resource) => (format!("{resource} (expand)"), None),
+            Step::RemoveOutput(name) => (format!("output.{name} (destroy)"), None),
+            Step::Invoke { call } => {
+                let action = plan.actions.get(*call as usize).map(|call| call.address.to_string());
+                (format!("{} (invoke {call})", action.unwrap_or_default()), Some("box"))
+            }
+            Step::Destroy { deposed: Some(key), .. } => {
+                (format!("{address} (destroy deposed {key})"), Some("box"))
+            }
+            Step::Destroy { .. } => (format!("{address} (destroy)"), Some("box")),
+            Step::Forget { .. } => (format!("{address} (forget)"), Some("box")),
+            Step::Create { .. } | Step::Update { .. } | Step::Read { .. } | Step::Verify { .. } => {
+                (address, Some("box"))
+            }
+        };
+        Node { look: shape.map(|shape| (name.clone(), shape)), name }
+    };
+    let edges = plan.steps.edges.iter().map(|&(later, earlier)| (later as usize, earlier as usize));
+    Digraph {
+        nodes: plan.steps.steps.iter().enumerate().map(node).collect(),
+        edges: edges.collect(),
+    }
+}

@@ -1,0 +1,76 @@
+//! `terrane plan`.
+
+use terrane_plan::{Mode, Plan};
+
+use crate::args::{Args, Command, Flag};
+use crate::context::Context;
+use crate::flags;
+use crate::operation::{Operation, View, options, saved_plan};
+use crate::outcome::{Exit, Outcome};
+use crate::session::Session;
+
+const OUT: Flag = Flag::text("out", "FILE", "Save the plan, for \"terrane apply FILE\".");
+const DETAILED_EXITCODE: Flag = Flag::switch(
+    "detailed-exitcode",
+    "Exit 2 if there is anything to apply, 0 if not, and 1 on an error.",
+);
+
+pub const COMMAND: Command = Command {
+    name: "plan",
+    summary: "Show what an apply would change",
+    description: "Compares the configuration with the state and with the real objects. It changes neither.",
+    operands: "",
+    operand_count: 0..=0,
+    flags: &[
+        &[OUT, DETAILED_EXITCODE, options::GENERATE_CONFIG_OUT],
+        options::PLANNING,
+        options::TARGETING,
+        flags::VARIABLES,
+        options::RUNNING,
+        flags::LOCKING,
+        flags::STATE_FILES,
+    ],
+    run,
+};
+
+fn run(context: &Context, args: &Args) -> Outcome {
+    let view = View::start(context, args);
+    let options = options::plan_options(args, &context.terminal)?;
+    let session = Session::open(context, args)?;
+    if options.mode != Mode::Destroy {
+        session.require_configuration()?;
+    }
+    let operation = Operation::begin(session, "plan", &view)?;
+    let plan = operation.plan(&options)?;
+    if let Some(path) = args.text(&OUT) {
+        saved_plan::write(path, plan, &operation)?;
+    }
+    view.plan(plan, operation.engine);
+    if plan.errored {
+        return Ok(Exit::FAILURE);
+    }
+    if plan.has_changes() && !context.in_automation {
+        say_what_next(&view, plan, args);
+    }
+    Ok(if plan.has_changes() && args.is_on(&DETAILED_EXITCODE) {
+        Exit::CHANGES
+    } else {
+        Exit::SUCCESS
+    })
+}
+
+fn say_what_next(view: &View, plan: &Plan, args: &Args) {
+    let generated = plan.changes.iter().any(|change| change.generated_config.is_some());
+    if let Some(path) = args.text(&options::GENERATE_CONFIG_OUT).filter(|_| generated) {
+        view.remark(&format!(
+            "The generated configuration is in {path}. Review it before you apply."
+        ));
+    }
+    view.remark(&match args.text(&OUT) {
+        Some(path) => {
+            let word = terrane_state::shell_word(path);
+            format!("Saved the plan to: {path}\n\nTo apply exactly this plan, run:\n    terrane apply {word}")
+        }
+        None => "This plan was not saved, so an apply will make a new one. To keep it, add -out=FILE.".into(),
+    });
+}

@@ -1,0 +1,48 @@
+//! `terrane providers schema`.
+
+use terrane_address::ProviderSource;
+use terrane_syntax::{Diagnostic, Diagnostics};
+
+use crate::args::{Args, Command};
+use crate::context::Context;
+use crate::outcome::{Exit, Outcome};
+use crate::session::Session;
+use crate::{flags, installed};
+
+pub const COMMAND: Command = Command {
+    name: "providers schema",
+    summary: "Print the schemas of the providers in use, as JSON",
+    description: "Covers the providers of the configuration and of the state. -json is required.",
+    operands: "",
+    operand_count: 0..=0,
+    flags: &[&[flags::JSON], flags::VARIABLES],
+    run,
+};
+
+fn run(context: &Context, args: &Args) -> Outcome {
+    if !args.is_on(&flags::JSON) {
+        return Err(Diagnostic::error(
+            "Option -json is required",
+            "Run: terrane providers schema -json",
+        )
+        .into());
+    }
+    let mut session = Session::open(context, args)?;
+    let state = session.state_home()?.read()?.state;
+    let requirements = installed::requirements(&session.config, Some(&state));
+    let mut providers = session.providers(&requirements)?;
+    if requirements.iter().all(|requirement| requirement.source != ProviderSource::built_in()) {
+        providers.remove(&ProviderSource::built_in());
+    }
+    let mut diagnostics = Diagnostics::new();
+    let schemas: Vec<_> = providers
+        .iter()
+        .filter_map(|(source, factory)| Some((source, diagnostics.ok(factory.schema())?)))
+        .collect();
+    context.terminal.check(diagnostics)?;
+    let text = terrane_render::json::provider_schemas(
+        schemas.iter().map(|(source, schema)| (*source, &**schema)),
+    )?;
+    context.terminal.println(text);
+    Ok(Exit::SUCCESS)
+}

@@ -1,0 +1,140 @@
+//! `terrane show`.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use terrane_config::Loader;
+use terrane_plan::StateView;
+use terrane_render::json;
+use terrane_state::State;
+use terrane_syntax::{Diagnostic, Diagnostics};
+
+use crate::args::{self, Args, Command, Flag};
+use crate::context::Context;
+use crate::flags;
+use crate::operation::saved_plan;
+use crate::outcome::{Exit, Outcome, keep_until_exit};
+use crate::session::Session;
+use crate::storage::{Encryptions, StateHome};
+
+const STATE: Flag = Flag::switch("state", "Show the current state. This is the default.");
+const PLAN: Flag = Flag::text("plan", "FILE", "Show a saved plan.");
+const CONFIG: Flag = Flag::switch("config", "Show the configuration. Needs -json.");
+const MODULE: Flag = Flag::text(
+    "module",
+    "DIR",
+    "Show one module's declarations, with nothing installed. Needs -json.",
+);
+
+pub const COMMAND: Command = Command {
+    name: "show",
+    summary: "Show the state or a saved plan",
+    description: "FILE is a saved plan or a state file. The JSON forms include sensitive values.",
+    operands: "[FILE]",
+    operand_count: 0..=1,
+    flags: &[&[STATE, PLAN, CONFIG, MODULE, flags::JSON, flags::SHOW_SENSITIVE], flags::VARIABLES],
+    run,
+};
+
+fn run(context: &Context, args: &Args) -> Outcome {
+    let choices = [
+        ("-state", args.is_on(&STATE)),
+        ("-plan", args.text(&PLAN).is_some()),
+        ("-config", args.is_on(&CONFIG)),
+        ("-module", args.text(&MODULE).is_some()),
+        ("a file name", args.operand(0).is_some()),
+    ];
+    let chosen: Vec<_> =
+        choices.into_iter().filter_map(|(name, chosen)| chosen.then_some(name)).collect();
+    match chosen.as_slice() {
+        [first, second, ..] => return Err(args::clash(first, second).into()),
+        [name @ ("-config" | "-module")] if !args.is_on(&flags::JSON) => {
+            return Err(Diagnostic::error(
+                format!("Option {name} needs -json"),
+                "It has no form for people.",
+            )
+            .into());
+        }
+        _ => {}
+    }
+    let text = if let Some(path) = args.text(&PLAN).or(args.operand(0)) {
+        let bytes = saved_plan::read_file(path)?;
+        match args.text(&PLAN).is_some() || saved_plan::is_plan(&bytes) {
+            true => plan(context, args, path, &bytes)?,
+            false => state_file(context, args, path, &bytes)?,
+        }
+    } else if let Some(dir) = args.text(&MODULE) {
+        module(context, dir)?
+    } else if args.is_on(&CONFIG) {
+        let session = Session::open(context, args)?;
+        session.require_configuration()?;
+        let engine = session.engine(None, Arc::new(()))?;
+        json::configuration(&session.config, engine)?
+    } else {
+        current_state(context, args)?
+    };
+    context.terminal.print(&text);
+    context.terminal.print(if text.ends_with('\n') { "" } else { "\n" });
+    Ok(Exit::SUCCESS)
+}
+
+fn plan(context: &Context, args: &Args, path: &str, bytes: &[u8]) -> Result<String, Diagnostics> {
+    let saved_plan::Opened { plan, session, .. } = saved_plan::open(context, args, path, bytes)?;
+    let engine = session.engine(Some(&plan.prior_state), Arc::new(()))?;
+    if !args.is_on(&flags::JSON) {
+        return Ok(terrane_render::plan(plan, engine, &context.style(args)));
+    }
+    let (prior, diagnostics) = engine.read_prior_state(plan);
+    context.terminal.check(diagnostics)?;
+    Ok(json::plan(plan, keep_until_exit(prior), &session.config, engine)?)
+}
+
+fn module(context: &Context, dir: &str) -> Result<String, Diagnostics> {
+    let mut diagnostics = Diagnostics::new();
+    let module = Loader::disk().load_module(Path::new(dir), &mut diagnostics);
+    context.terminal.check(diagnostics)?;
+    Ok(json::module(&module)?)
+}
+
+fn current_state(context: &Context, args: &Args) -> Result<String, Diagnostics> {
+    // Here -state is a switch, not the file that it names elsewhere.
+    let args = &args.without(&STATE);
+    let loaded = keep_until_exit(StateHome::load(context, args)?.read()?);
+    match loaded.exists {
+        true => state(&Session::open(context, args)?, &loaded.state),
+        false if args.is_on(&flags::JSON) => Ok(json::state(&StateView::default())?),
+        false => Ok("No state.".to_owned()),
+    }
+}
+
+fn state_file(
+    context: &Context,
+    args: &Args,
+    path: &str,
+    bytes: &[u8],
+) -> Result<String, Diagnostics> {
+    let unreadable = |why: String| {
+        Diagnostic::error(
+            "Neither a plan nor a state",
+            format!("{path} is no saved plan, and cannot be read as a state: {why}."),
+        )
+    };
+    let session = Session::open(context, args)?;
+    let encryption = Encryptions::load(&session.config.module, &session.early())?;
+    let plain = match terrane_state::Encryption::is_sealed(bytes) {
+        true => encryption.state.open(bytes).map_err(unreadable)?.bytes,
+        false => bytes.into(),
+    };
+    state(&session, &State::from_json(&plain).map_err(|error| unreadable(error.to_string()))?)
+}
+
+fn state(session: &Session, state: &State) -> Result<String, Diagnostics> {
+    let engine = session.engine(Some(state), Arc::new(()))?;
+    let (view, diagnostics) = engine.read_state(state, None);
+    session.context.terminal.check(diagnostics)?;
+    let view = keep_until_exit(view);
+    Ok(match session.args.is_on(&flags::JSON) {
+        true => json::state(view)?,
+        false => terrane_render::state(view, engine, &session.context.style(session.args)),
+    })
+}

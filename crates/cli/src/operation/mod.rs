@@ -1,0 +1,81 @@
+//! What `plan`, `apply`, `destroy`, `refresh` and `import` have in common.
+
+mod board;
+mod generated;
+pub mod options;
+mod progress;
+pub mod saved_plan;
+mod view;
+
+use terrane_config::InputValues;
+use terrane_engine::{Engine, PlanOptions};
+use terrane_plan::Plan;
+use terrane_state::State;
+use terrane_syntax::Diagnostics;
+
+use crate::outcome::keep_until_exit;
+use crate::session::Session;
+use crate::signals;
+use crate::storage::{OpenState, StateHome};
+pub use view::View;
+
+/// A project with its state locked, until this is dropped, and its providers at hand.
+pub struct Operation<'a> {
+    pub session: Session<'a>,
+    pub home: StateHome,
+    pub state: OpenState,
+    pub inputs: InputValues,
+    pub engine: &'static Engine,
+    view: &'a View,
+}
+
+impl<'a> Operation<'a> {
+    /// `name` is the command, for the lock and the history. Missing variables are asked for first,
+    /// so that nobody waits for the lock while the user types.
+    pub fn begin(
+        mut session: Session<'a>,
+        name: &str,
+        view: &'a View,
+    ) -> Result<Self, Diagnostics> {
+        let home = session.state_home()?;
+        let inputs =
+            session.variables.complete(&session.config.module, &session.context.terminal)?;
+        Self::begin_at(session, home, inputs, name, view)
+    }
+
+    pub fn begin_at(
+        session: Session<'a>,
+        home: StateHome,
+        inputs: InputValues,
+        name: &str,
+        view: &'a View,
+    ) -> Result<Self, Diagnostics> {
+        let state = home.begin(name)?;
+        let engine = session.engine(Some(keep_until_exit(state.state())), view.progress())?;
+        signals::check()?;
+        Ok(Operation { session, home, state, inputs, engine, view })
+    }
+
+    /// Makes a plan without showing it. One that failed halfway comes back as `errored`, with its
+    /// errors deferred.
+    pub fn plan(&self, options: &PlanOptions) -> Result<&'static Plan, Diagnostics> {
+        let (plan, diagnostics) = self.engine.plan(&self.state.state(), &self.inputs, options);
+        let Some(mut plan) = plan else { return Err(diagnostics) };
+        plan.errored |= diagnostics.has_errors();
+        self.session.context.terminal.defer(diagnostics);
+        if let Some(path) = &options.generate_config {
+            generated::write(path, &plan)?;
+        }
+        Ok(keep_until_exit(plan))
+    }
+
+    /// Applies a plan, and stores the state whatever happens.
+    pub fn apply(&self, plan: &Plan) -> Result<&'static State, Diagnostics> {
+        signals::check()?;
+        let mut diagnostics =
+            self.view.during_apply(plan, || self.engine.apply(plan, &self.inputs, &self.state));
+        let stored = diagnostics.ok(self.state.commit()).unwrap_or_default();
+        self.session.context.terminal.check(diagnostics)?;
+        Ok(keep_until_exit(stored))
+    }
+}

@@ -1,0 +1,156 @@
+//! The flags that shape a plan, and how they are read.
+
+use terrane_address::{InstanceAddr, ResourceMode, Target};
+use terrane_engine::{Deprecations, PlanOptions};
+use terrane_plan::Mode;
+use terrane_syntax::Diagnostic;
+
+use super::generated;
+use crate::args::{Args, Flag, address, clash};
+use crate::flags;
+use crate::terminal::Terminal;
+
+const DEFAULT_PARALLELISM: usize = 10;
+
+pub const DESTROY: Flag =
+    Flag::switch("destroy", "Plan to destroy everything that the state holds.");
+const REFRESH_ONLY: Flag =
+    Flag::switch("refresh-only", "Plan only to record in the state what has changed outside.");
+const REFRESH: Flag =
+    Flag::switch("refresh", "Trust the state instead of asking providers what has changed.")
+        .on_by_default();
+const REPLACE: Flag = Flag::text(
+    "replace",
+    "ADDRESS",
+    "Replace this instance even if nothing requires it. Can be repeated.",
+);
+const INVOKE: Flag = Flag::text("invoke", "ADDRESS", "Run this action and change nothing else.");
+const ALLOW_DEFERRAL: Flag = Flag::switch(
+    "allow-deferral",
+    "Put off what depends on an unknown count, for_each or provider setting until a later round.",
+);
+pub const PLANNING: &[Flag] = &[DESTROY, REFRESH_ONLY, REFRESH, REPLACE, INVOKE, ALLOW_DEFERRAL];
+
+const TARGET: Flag =
+    Flag::text("target", "ADDRESS", "Work only on this and what it depends on. Can be repeated.");
+const TARGET_FILE: Flag =
+    Flag::text("target-file", "FILE", "Like -target for each line of the file.");
+const EXCLUDE: Flag =
+    Flag::text("exclude", "ADDRESS", "Leave out this and what depends on it. Can be repeated.");
+const EXCLUDE_FILE: Flag =
+    Flag::text("exclude-file", "FILE", "Like -exclude for each line of the file.");
+pub const TARGETING: &[Flag] = &[TARGET, TARGET_FILE, EXCLUDE, EXCLUDE_FILE];
+
+pub const GENERATE_CONFIG_OUT: Flag = Flag::text(
+    "generate-config-out",
+    "FILE",
+    "Write a resource block to this new file for each import that has none.",
+);
+
+pub const PARALLELISM: Flag =
+    Flag::number("parallelism", "Work on at most this many objects at once. The default is 10.");
+pub const CONCISE: Flag = Flag::switch("concise", "Leave out the lines that report progress.");
+const DEPRECATION: Flag = Flag::text(
+    "deprecation",
+    "module:WHICH",
+    "Warn of deprecated variables and outputs in all modules (the default), local ones, or none.",
+);
+pub const RUNNING: &[Flag] =
+    &[flags::INPUT, PARALLELISM, flags::JSON, CONCISE, flags::SHOW_SENSITIVE, DEPRECATION];
+
+pub fn plan_options(args: &Args, terminal: &Terminal) -> Result<PlanOptions, Diagnostic> {
+    let options = PlanOptions {
+        mode: mode(args)?,
+        skip_refresh: !args.is_on(&REFRESH),
+        targets: targets(args, &TARGET, &TARGET_FILE)?,
+        excludes: targets(args, &EXCLUDE, &EXCLUDE_FILE)?,
+        replace: args.all(&REPLACE).map(replaced).collect::<Result<_, _>>()?,
+        invoke: args.text(&INVOKE).map(|text| address(text, "-invoke")).transpose()?,
+        generate_config: args.text(&GENERATE_CONFIG_OUT).map(str::to_owned),
+        allow_deferral: args.is_on(&ALLOW_DEFERRAL),
+    };
+    if options.mode == Mode::RefreshOnly && options.skip_refresh {
+        return Err(clash("-refresh-only", "-refresh=false"));
+    }
+    if !options.targets.is_empty() && !options.excludes.is_empty() {
+        return Err(clash("-target", "-exclude"));
+    }
+    if args.all(&INVOKE).count() > 1 {
+        return Err(Diagnostic::error(
+            "Too many -invoke options",
+            "A command can invoke one action.",
+        ));
+    }
+    if args.has(&TARGET_FILE) && options.targets.is_empty() {
+        terminal.defer(Diagnostic::warning(
+            "The -target-file lists nothing",
+            "So the whole project is planned.",
+        ));
+    }
+    options.generate_config.as_deref().map(generated::require_unused).transpose()?;
+    Ok(options)
+}
+
+fn mode(args: &Args) -> Result<Mode, Diagnostic> {
+    match (args.is_on(&DESTROY), args.is_on(&REFRESH_ONLY)) {
+        (true, true) => Err(clash("-destroy", "-refresh-only")),
+        (true, false) => Ok(Mode::Destroy),
+        (false, true) => Ok(Mode::RefreshOnly),
+        (false, false) => Ok(Mode::Normal),
+    }
+}
+
+fn replaced(text: &str) -> Result<InstanceAddr, Diagnostic> {
+    let instance: InstanceAddr = address(text, "-replace")?;
+    if instance.resource.mode != ResourceMode::Managed {
+        let detail = format!("Only managed resources can be replaced, and {instance} is not one.");
+        return Err(Diagnostic::error("Invalid address in -replace", detail));
+    }
+    Ok(instance)
+}
+
+fn targets(args: &Args, direct: &Flag, from_file: &Flag) -> Result<Vec<Target>, Diagnostic> {
+    let place = format!("-{}", direct.name);
+    let mut targets =
+        args.all(direct).map(|text| address(text, &place)).collect::<Result<Vec<_>, _>>()?;
+    for path in args.all(from_file) {
+        let bytes = std::fs::read(path).map_err(|error| {
+            Diagnostic::error(
+                format!("Cannot read the -{}", from_file.name),
+                format!("Reading {path} failed: {error}."),
+            )
+        })?;
+        let file = terrane_syntax::decode_source(path, &bytes)?;
+        for (number, line) in (1..).zip(file.text.lines().map(str::trim)) {
+            if !line.is_empty() && !line.starts_with('#') {
+                targets.push(address(line, &format!("{path}, line {number}"))?);
+            }
+        }
+    }
+    Ok(targets)
+}
+
+pub fn parallelism(args: &Args) -> Result<usize, Diagnostic> {
+    match usize::try_from(args.number(&PARALLELISM).unwrap_or(0)) {
+        Ok(0) => Ok(DEFAULT_PARALLELISM),
+        Ok(limit) => Ok(limit),
+        Err(_) => Err(Diagnostic::error(
+            "Invalid value for option -parallelism",
+            "It cannot be negative.",
+        )),
+    }
+}
+
+pub fn deprecations(args: &Args, terminal: &Terminal) -> Deprecations {
+    match args.text(&DEPRECATION) {
+        None | Some("module:all") => Deprecations::All,
+        Some("module:local") => Deprecations::LocalModules,
+        Some("module:none") => Deprecations::None,
+        Some(other) => {
+            let detail =
+                format!("It takes module:all, module:local or module:none, not {other:?}.");
+            terminal.defer(Diagnostic::warning("Option -deprecation has no effect", detail));
+            Deprecations::All
+        }
+    }
+}

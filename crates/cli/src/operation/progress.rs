@@ -1,0 +1,201 @@
+//! Shows the engine's events as they come, repeats what is still going on, and counts what is done.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Weak};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use terrane_address::{DeposedKey, InstanceAddr};
+use terrane_plan::{Event, EventSink, Operation, Stage, Tally};
+use terrane_render::Style;
+use terrane_render::json::events;
+
+use super::board::{Board, Row};
+use crate::terminal::Terminal;
+
+/// How long a line may wait in the buffer. Flushing each one would cost a large apply dearly.
+const FLUSH_EVERY: Duration = Duration::from_millis(50);
+const REMIND_EVERY: Duration = Duration::from_secs(10);
+/// An apply that is over sooner would only make the board flicker.
+const BOARD_AFTER: Duration = Duration::from_millis(400);
+
+#[derive(Clone, Copy)]
+pub enum Format {
+    Text(Style),
+    Json,
+    Silent,
+}
+
+pub struct Progress {
+    terminal: Terminal,
+    format: Format,
+    running: Mutex<BTreeMap<(InstanceAddr, Option<DeposedKey>), Running>>,
+    done: Mutex<Tally>,
+    /// Set while the board is wanted.
+    goal: Mutex<Option<Goal>>,
+}
+
+struct Goal {
+    total: usize,
+    since: Instant,
+}
+
+struct Running {
+    operation: Operation,
+    id: Option<(&'static str, String)>,
+    since: Instant,
+    reminders: u32,
+}
+
+impl Progress {
+    pub fn start(terminal: &Terminal, format: Format) -> Arc<Progress> {
+        let progress = Arc::new(Progress {
+            terminal: terminal.clone(),
+            format,
+            running: Mutex::default(),
+            done: Mutex::default(),
+            goal: Mutex::default(),
+        });
+        let watched = Arc::downgrade(&progress);
+        if let Err(error) =
+            thread::Builder::new().name("progress".into()).spawn(move || tick(&watched))
+        {
+            log::warn!("progress will be shown late: {error}");
+        }
+        progress
+    }
+
+    /// What has been completed so far.
+    pub fn tally(&self) -> Tally {
+        *self.done.lock()
+    }
+
+    /// Keeps a board under the log while `work` makes the `planned` changes.
+    pub fn with_board<T>(&self, planned: &Tally, work: impl FnOnce() -> T) -> T {
+        *self.goal.lock() =
+            Some(Goal { total: sum(&self.tally()) + sum(planned), since: Instant::now() });
+        let result = work();
+        *self.goal.lock() = None;
+        self.terminal.set_footer(&[]);
+        result
+    }
+
+    /// False if there is no board to draw.
+    fn draw_board(&self, now: Instant) -> bool {
+        let goal = self.goal.lock();
+        let Some((goal, (rows, columns))) =
+            goal.as_ref().zip(console::Term::stdout().size_checked())
+        else {
+            return false;
+        };
+        let row = |((address, _), running): (&(InstanceAddr, _), &Running)| Row {
+            address: address.to_string(),
+            doing: match running.operation {
+                Operation::Create => "creating",
+                Operation::Update => "modifying",
+                Operation::Delete => "destroying",
+                Operation::Open | Operation::Renew => "opening",
+                Operation::Close => "closing",
+                Operation::Forget => "forgetting",
+                Operation::Import | Operation::PrepareImport => "importing",
+                Operation::Read | Operation::Refresh => "reading",
+            },
+            elapsed: now.saturating_duration_since(running.since),
+        };
+        let running = self.running.lock().iter().map(row).collect();
+        let elapsed = now.saturating_duration_since(goal.since);
+        if elapsed >= BOARD_AFTER {
+            let board = Board { done: sum(&self.tally()), total: goal.total, elapsed, running };
+            self.terminal.set_footer(&board.lines(rows.into(), columns.into()));
+        }
+        true
+    }
+
+    fn track(&self, event: &Event) {
+        match *event {
+            Event::Object { address, deposed, operation, stage: Stage::Started, id } => {
+                let id = id.map(|(key, value)| (key, value.to_owned()));
+                let running = Running { operation, id, since: Instant::now(), reminders: 0 };
+                self.running.lock().insert((address.clone(), deposed.cloned()), running);
+            }
+            Event::Object { address, deposed, operation, stage, .. } => {
+                self.running.lock().remove(&(address.clone(), deposed.cloned()));
+                if matches!(stage, Stage::Completed(_)) {
+                    self.count(operation);
+                }
+            }
+            Event::Action { stage: Stage::Completed(_), .. } => self.done.lock().invoke += 1,
+            Event::Action { .. } | Event::Provisioner { .. } => {}
+        }
+    }
+
+    fn count(&self, operation: Operation) {
+        let mut done = self.done.lock();
+        match operation {
+            Operation::Import => done.import += 1,
+            Operation::Create => done.add += 1,
+            Operation::Update => done.change += 1,
+            Operation::Delete => done.destroy += 1,
+            Operation::Forget => done.forget += 1,
+            _ => {}
+        }
+    }
+
+    /// Prints under the lock, so that no reminder follows its operation's last line.
+    fn remind(&self, now: Instant) {
+        for ((address, deposed), running) in self.running.lock().iter_mut() {
+            let elapsed = now.saturating_duration_since(running.since);
+            let due = u32::try_from(elapsed.as_secs() / REMIND_EVERY.as_secs()).unwrap_or(u32::MAX);
+            if due <= running.reminders {
+                continue;
+            }
+            running.reminders = due;
+            let id = running.id.as_ref().map(|(key, value)| (*key, value.as_str()));
+            self.show(match &self.format {
+                Format::Text(style) => terrane_render::still_running(
+                    address,
+                    deposed.as_ref(),
+                    running.operation,
+                    id,
+                    elapsed,
+                    style,
+                ),
+                Format::Json => events::still_running(address, running.operation, elapsed),
+                Format::Silent => None,
+            });
+        }
+    }
+
+    fn show(&self, line: Option<String>) {
+        if let Some(line) = line {
+            self.terminal.print(&(line + "\n"));
+        }
+    }
+}
+
+impl EventSink for Progress {
+    fn event(&self, event: Event<'_>) {
+        self.track(&event);
+        self.show(match &self.format {
+            Format::Text(style) => terrane_render::event(&event, style),
+            Format::Json => events::event(&event),
+            Format::Silent => None,
+        });
+    }
+}
+
+fn sum(tally: &Tally) -> usize {
+    tally.import + tally.add + tally.change + tally.destroy + tally.forget + tally.invoke
+}
+
+fn tick(progress: &Weak<Progress>) {
+    loop {
+        thread::sleep(FLUSH_EVERY);
+        let Some(progress) = progress.upgrade() else { return };
+        if !progress.draw_board(Instant::now()) {
+            progress.remind(Instant::now());
+        }
+        progress.terminal.flush();
+    }
+}

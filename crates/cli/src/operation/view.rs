@@ -1,0 +1,112 @@
+//! How an operation speaks: to a person, or as a `-json` stream.
+
+use std::sync::Arc;
+
+use terrane_plan::{EventSink, Plan, Schemas};
+use terrane_render::Style;
+use terrane_render::json::events::{self, Summarized};
+use terrane_state::State;
+use terrane_syntax::Diagnostics;
+
+use super::options::CONCISE;
+use super::progress::{Format, Progress};
+use crate::args::Args;
+use crate::context::{Context, setting};
+use crate::flags;
+use crate::terminal::{Channel, Terminal};
+
+pub struct View {
+    terminal: Terminal,
+    /// `None` under `-json`.
+    style: Option<Style>,
+    progress: Arc<Progress>,
+    /// Whether a person is watching a terminal that can be redrawn.
+    is_watched: bool,
+}
+
+impl View {
+    /// Call this first: under `-json`, even an error in the flags belongs in the stream.
+    pub fn start(context: &Context, args: &Args) -> View {
+        let terminal = context.terminal.clone();
+        let style = (!args.is_on(&flags::JSON)).then(|| context.style(args));
+        let format = match style {
+            None => Format::Json,
+            Some(_) if args.is_on(&CONCISE) => Format::Silent,
+            Some(style) => Format::Text(style),
+        };
+        if style.is_some() {
+            terminal.set_channel(Channel::Log);
+        } else {
+            terminal.set_channel(Channel::Stream {
+                diagnostic: events::diagnostic,
+                notice: events::log,
+            });
+            terminal.println(events::version());
+        }
+        // Some CI systems give each job a terminal, and keep all that was ever drawn on it.
+        let is_recorded = context.in_automation || setting("CI").is_some();
+        let is_watched = style.is_some_and(|style| style.color && style.width > 0) && !is_recorded;
+        View { progress: Progress::start(&terminal, format), terminal, style, is_watched }
+    }
+
+    pub fn progress(&self) -> Arc<dyn EventSink> {
+        self.progress.clone()
+    }
+
+    /// Shows how far `work` has come with the plan's changes.
+    pub fn during_apply<T>(&self, plan: &Plan, work: impl FnOnce() -> T) -> T {
+        if self.is_watched { self.progress.with_board(&plan.tally(), work) } else { work() }
+    }
+
+    /// Shows a plan, and then the warnings and errors that came with it.
+    pub fn plan(&self, plan: &Plan, schemas: &dyn Schemas) {
+        match &self.style {
+            Some(style) => self.terminal.print(&terrane_render::plan(plan, schemas, style)),
+            None => events::plan(plan).for_each(|line| self.terminal.println(line)),
+        }
+        self.terminal.report(Diagnostics::new());
+    }
+
+    /// The changes of a saved plan that is about to be applied. People have seen them already.
+    pub fn saved_changes(&self, plan: &Plan) {
+        if self.style.is_none() {
+            let changes =
+                plan.changes.iter().filter(|change| change.is_change() && !change.is_hidden());
+            changes.for_each(|change| self.terminal.println(events::planned_change(change)));
+        }
+    }
+
+    /// A paragraph that only people need.
+    pub fn remark(&self, text: &str) {
+        if self.style.is_some() {
+            self.terminal.println(format_args!("\n{text}"));
+        }
+    }
+
+    /// Shows the warnings of the apply, and then what it did.
+    pub fn summary(&self, destroyed: bool) {
+        self.terminal.report(Diagnostics::new());
+        let done = self.progress.tally();
+        self.terminal.println(match &self.style {
+            Some(style) => format!("\n{}", terrane_render::apply_summary(&done, destroyed, style)),
+            None => events::summary(
+                &done,
+                if destroyed { Summarized::Destroy } else { Summarized::Apply },
+            ),
+        });
+    }
+
+    pub fn outputs(&self, state: &State) {
+        self.terminal.report(Diagnostics::new());
+        match &self.style {
+            Some(_) if state.outputs.is_empty() => {}
+            Some(style) => {
+                self.terminal.print("\n");
+                self.terminal.success("Outputs:");
+                self.terminal
+                    .print(&format!("\n{}", terrane_render::outputs(&state.outputs, style)));
+            }
+            None => self.terminal.println(events::outputs(&state.outputs)),
+        }
+    }
+}

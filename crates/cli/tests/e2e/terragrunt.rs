@@ -1,0 +1,89 @@
+//! Terragrunt drives terrane as it would OpenTofu.
+
+use terrane_testkit::{TestResult, Trial, needs, run, trials};
+
+use crate::{TERRANE, project};
+
+pub fn trials() -> Vec<Trial> {
+    trials![three_dependent_units_are_planned_applied_and_destroyed]
+}
+
+const MODULE: &str = r#"
+terraform {
+  required_providers {
+    null = { source = "hashicorp/null", version = "3.3.0" }
+  }
+}
+variable "name" { type = string }
+variable "parents" {
+  type    = list(string)
+  default = []
+}
+variable "diary" { type = string }
+resource "null_resource" "this" {
+  triggers = { name = var.name, diary = var.diary }
+  provisioner "local-exec" { command = "echo +${var.name} >>'${var.diary}'" }
+  provisioner "local-exec" {
+    when    = destroy
+    command = "echo -${self.triggers.name} >>'${self.triggers.diary}'"
+  }
+}
+output "chain" { value = concat(var.parents, [null_resource.this.triggers.name]) }
+"#;
+
+const ROOT: &str = r#"
+terraform { source = "${get_parent_terragrunt_dir()}/../module" }
+remote_state {
+  backend  = "local"
+  generate = { path = "backend.tf", if_exists = "overwrite" }
+  config   = { path = "${get_terragrunt_dir()}/unit.tfstate" }
+}
+inputs = { name = path_relative_to_include(), diary = "${get_parent_terragrunt_dir()}/diary" }
+"#;
+
+const INCLUDE: &str = "include \"root\" { path = find_in_parent_folders(\"root.hcl\") }\n";
+
+fn unit_after(parent: &str) -> String {
+    format!(
+        r#"{INCLUDE}
+dependency "parent" {{
+  config_path  = "../{parent}"
+  mock_outputs = {{ chain = ["mock"] }}
+}}
+inputs = {{ parents = dependency.parent.outputs.chain }}
+"#
+    )
+}
+
+fn three_dependent_units_are_planned_applied_and_destroyed() -> TestResult {
+    let program = needs::terragrunt()?;
+    needs::provider("hashicorp/null@3.3.0")?;
+    let mut project = project();
+    project.env("TG_TF_PATH", TERRANE).env("TG_NON_INTERACTIVE", "true").env("TG_NO_COLOR", "true");
+    project
+        .write("module/main.tf", MODULE)
+        .write("live/root.hcl", ROOT)
+        .write("live/network/terragrunt.hcl", INCLUDE)
+        .write("live/database/terragrunt.hcl", unit_after("network"))
+        .write("live/app/terragrunt.hcl", unit_after("database"));
+    let terragrunt = |folder: &str, line: &str| {
+        let mut command = project.program(&program);
+        command.current_dir(project.path(folder)).args(line.split(' '));
+        run(command, "").success()
+    };
+
+    assert_eq!(terragrunt("live", "run --all plan").count("Plan: 1 to add"), 3);
+    assert_eq!(
+        terragrunt("live", "run --all apply").count("Apply complete! Resources: 1 added"),
+        3
+    );
+    let chain = terragrunt("live/app", "output -json chain").json();
+    assert_eq!(chain, serde_json::json!(["network", "database", "app"]));
+    assert_eq!(terragrunt("live", "run --all -- plan -detailed-exitcode").count("No changes."), 3);
+    assert_eq!(terragrunt("live", "run --all destroy").count("Destroy complete! Resources: 1"), 3);
+    assert_eq!(
+        project.read("live/diary"),
+        "+network\n+database\n+app\n-app\n-database\n-network\n"
+    );
+    Ok(())
+}
