@@ -6,6 +6,7 @@ use terrane_syntax::Diagnostic;
 use terrane_value::Value;
 
 use crate::settings::{self, Environment, Setting, Settings, text};
+use crate::{azure, gcs, pg, rest, s3};
 
 /// A type of backend.
 pub struct Kind {
@@ -24,7 +25,7 @@ const LOCAL: Kind = Kind {
     configure: |settings| Ok(Box::new(local_backend(settings)?)),
 };
 
-const KINDS: &[&Kind] = &[&LOCAL];
+const KINDS: &[&Kind] = &[&LOCAL, &s3::KIND, &azure::KIND, &gcs::KIND, &pg::KIND, &rest::KIND];
 
 /// Backends that the references have or once had.
 const UNSUPPORTED: &[&str] = &[

@@ -3,8 +3,19 @@
 //!
 //! It moves bytes and takes locks. It knows nothing of what a state means.
 
+mod aws;
+mod azure;
 mod catalog;
+mod downloads;
+mod gcs;
+mod locks;
+mod net;
+mod pg;
+mod rest;
+mod s3;
 mod settings;
 
+pub use aws::AwsKms;
 pub use catalog::Kind;
+pub use downloads::{authorize_gcs, sign_s3_get};
 pub use settings::Environment;

@@ -173,10 +173,6 @@ impl StateHome {
         BackendRecord::of(&self.backend)
     }
 
-    pub fn remote_states(&self) -> Arc<RemoteStates> {
-        Arc::new(RemoteStates::new(self.encryption.clone(), self.context.data_dir.clone()))
-    }
-
     /// Where the state is read from.
     pub fn storage(&self) -> Result<Storage, Diagnostic> {
         self.storage_at(self.files.state.as_deref())
@@ -349,7 +345,5 @@ pub fn with_settings<T>(
     });
     context.terminal.check(diagnostics)?;
     let inputs = variables::gather(context, args)?;
-    let mut early = EarlyContext::new(&inputs, &workspace::current(context)?);
-    early.original_dir = context.original_dir.clone();
-    work(&module, &early)
+    work(&module, &context.early(&inputs, &workspace::current(context)?))
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use terrane_backend::{AwsKms, Environment};
 use terrane_config::EarlyScope;
 use terrane_eval::{Scope, decode_body, evaluate};
 use terrane_schema::{Attribute, Block as Schema};
@@ -130,6 +131,7 @@ impl<'a> Builder<'a> {
         }
         let schema = match block.label(0) {
             "pbkdf2" => pbkdf2_schema(),
+            "aws_kms" => AwsKms::schema(),
             other => {
                 return Err(unsupported("key provider", other, "pbkdf2 and aws_kms", block).into());
             }
@@ -141,6 +143,11 @@ impl<'a> Builder<'a> {
         let name = alias.unwrap_or(address).to_owned();
         let unusable =
             |why: String| invalid(&format!("{address} cannot be used: {why}."), &block.span);
+        if block.label(0) == "aws_kms" {
+            return Ok(Arc::new(
+                AwsKms::new(name, &arguments, &Environment::of_process()).map_err(unusable)?,
+            ));
+        }
         let passphrase = match (
             given(&arguments, "passphrase").and_then(Value::as_str),
             given(&arguments, "chain"),

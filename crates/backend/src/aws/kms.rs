@@ -1,0 +1,93 @@
+//! The `aws_kms` key provider: a data key from KMS, stored wrapped beside what it encrypts.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value as Json, json};
+use terrane_schema::{Block, NestedBlock, Nesting};
+use terrane_state::encryption::{KeyMeta, KeyProvider};
+use terrane_value::Value;
+
+use super::settings::COMMON;
+use super::{Aws, successful};
+use crate::settings::{self, Environment, Setting, Settings, Shape, setting, text};
+
+const OWN: &[Setting] = &[text("kms_key_id").required(), text("key_spec").required()];
+const ENDPOINTS: &[Setting] = &[text("iam"), text("sts")];
+
+pub struct AwsKms {
+    meta_name: String,
+    aws: Aws,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Wrapped {
+    ciphertext_blob: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct DataKey {
+    plaintext: String,
+    #[serde(default)]
+    ciphertext_blob: String,
+}
+
+impl AwsKms {
+    pub fn schema() -> Block {
+        let endpoints = NestedBlock::new(Nesting::Single, settings::schema(ENDPOINTS));
+        settings::schema(OWN.iter().chain(COMMON)).with_block("endpoints", endpoints)
+    }
+
+    /// `meta_name` is the name under which the wrapped key is stored. Contacts nothing.
+    pub fn new(
+        meta_name: String,
+        arguments: &Value,
+        environment: &Environment,
+    ) -> Result<Self, String> {
+        let table = [OWN, COMMON, &[setting("endpoints", Shape::Group(ENDPOINTS))]].concat();
+        let settings = Settings::new(table, arguments, environment);
+        settings.check()?;
+        if !matches!(settings.text("key_spec"), Some("AES_128" | "AES_256")) {
+            return Err("key_spec must be \"AES_256\" or \"AES_128\"".to_owned());
+        }
+        Ok(Self { meta_name, aws: Aws::new(&settings)? })
+    }
+
+    fn call(
+        &self,
+        action: &str,
+        field: &str,
+        value: Option<&str>,
+    ) -> Result<(Vec<u8>, String), String> {
+        let input: Json = json!({"KeyId": self.aws.settings.text("kms_key_id"), field: value});
+        let attempt = || {
+            successful(
+                "KMS",
+                self.aws.call("kms", "1.1", &format!("TrentService.{action}"), &input)?,
+            )?
+            .json("KMS")
+        };
+        let key: DataKey = self.aws.retry().run(attempt).map_err(|error| error.message)?;
+        let plain = BASE64_STANDARD
+            .decode(key.plaintext)
+            .map_err(|_| "KMS gave a key that is not base64")?;
+        Ok((plain, key.ciphertext_blob))
+    }
+}
+
+impl KeyProvider for AwsKms {
+    fn new_key(&self, meta: &mut KeyMeta) -> Result<Vec<u8>, String> {
+        let (key, ciphertext_blob) =
+            self.call("GenerateDataKey", "KeySpec", self.aws.settings.text("key_spec"))?;
+        if ciphertext_blob.is_empty() {
+            return Err("KMS gave a key without its wrapped form".to_owned());
+        }
+        meta.insert(&self.meta_name, &Wrapped { ciphertext_blob });
+        Ok(key)
+    }
+
+    fn stored_key(&self, meta: &KeyMeta) -> Result<Vec<u8>, String> {
+        let wrapped: Wrapped = meta.get(&self.meta_name)?;
+        Ok(self.call("Decrypt", "CiphertextBlob", Some(&wrapped.ciphertext_blob))?.0)
+    }
+}

@@ -1,0 +1,180 @@
+//! Assuming roles.
+
+use reqsign_aws_v4::Credential;
+use serde::Deserialize;
+use terrane_state::StoreError;
+
+use super::{Aws, successful};
+use crate::net;
+use crate::settings::Settings;
+
+/// The parameters of a request for a role.
+pub struct Role(Vec<(String, String)>);
+
+/// A role to get with a web identity token, and a role to go on to.
+type Configured = (Option<(Role, Token)>, Option<Role>);
+
+pub enum Token {
+    Text(String),
+    /// Read each time, since whoever issues it replaces it.
+    File(String),
+}
+
+#[derive(Deserialize)]
+struct Answer {
+    #[serde(
+        rename = "AssumeRoleResult",
+        alias = "AssumeRoleWithWebIdentityResult",
+        alias = "GetCallerIdentityResult"
+    )]
+    result: Outcome,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Outcome {
+    credentials: Option<Keys>,
+    account: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Keys {
+    access_key_id: String,
+    secret_access_key: String,
+    session_token: String,
+    expiration: String,
+}
+
+impl Role {
+    pub fn new(arn: &str, session_name: Option<&str>) -> Self {
+        let mut role = Self(Vec::new());
+        role.set("RoleArn", Some(arn));
+        role.set("RoleSessionName", Some(session_name.unwrap_or("terrane")));
+        role
+    }
+
+    pub fn set(&mut self, name: &str, value: Option<&str>) {
+        self.0.extend(value.map(|value| (name.to_owned(), value.trim().to_owned())));
+    }
+
+    pub fn configured(settings: &Settings) -> Result<Configured, String> {
+        let web_identity = settings.group("assume_role_with_web_identity").map(|group| {
+            let token = match (group.text_or_empty("web_identity_token_file"), group.owned("web_identity_token")) {
+                (None | Some(""), Some(text)) => Token::Text(text),
+                _ => Token::File(group.owned("web_identity_token_file").ok_or("assume_role_with_web_identity needs web_identity_token or web_identity_token_file")?),
+            };
+            Ok::<_, String>((Self::from_settings(&group, "")?, token))
+        });
+        let role = match (settings.group("assume_role"), settings.text("role_arn")) {
+            (Some(_), Some(_)) => {
+                return Err("only one of assume_role and the older role_arn can be set".to_owned());
+            }
+            (Some(group), None) => Some(Self::from_settings(&group, "")?),
+            (None, Some(_)) => Some(Self::from_settings(settings, "assume_role_")?),
+            (None, None) => None,
+        };
+        Ok((web_identity.transpose()?, role))
+    }
+
+    /// The older top-level arguments have the same names, most of them after a prefix.
+    fn from_settings(settings: &Settings, prefix: &str) -> Result<Self, String> {
+        let prefixed = |name| format!("{prefix}{name}");
+        let mut role =
+            Self::new(settings.text("role_arn").unwrap_or_default(), settings.text("session_name"));
+        let duration = settings
+            .text("duration")
+            .map(|text| text.parse::<jiff::SignedDuration>().map(|duration| duration.as_secs()));
+        let seconds =
+            duration.transpose().map_err(|_| "a role's duration must be written like 1h or 30m")?;
+        let seconds = seconds.or(settings.number("assume_role_duration_seconds").map(i64::from));
+        role.set("DurationSeconds", seconds.map(|seconds| seconds.to_string()).as_deref());
+        role.set("ExternalId", settings.text("external_id"));
+        role.set("SourceIdentity", settings.text("source_identity"));
+        role.set("Policy", settings.text(&prefixed("policy")));
+        for (arn, n) in settings.list(&prefixed("policy_arns")).iter().zip(1..) {
+            role.set(&format!("PolicyArns.member.{n}.arn"), Some(arn));
+        }
+        for ((key, value), n) in settings.map(&prefixed("tags")).iter().zip(1..) {
+            role.set(&format!("Tags.member.{n}.Key"), Some(key));
+            role.set(&format!("Tags.member.{n}.Value"), Some(value));
+        }
+        for (key, n) in settings.list(&prefixed("transitive_tag_keys")).iter().zip(1..) {
+            role.set(&format!("TransitiveTagKeys.member.{n}"), Some(key));
+        }
+        Ok(role)
+    }
+}
+
+impl Aws {
+    pub(super) fn assume(
+        &self,
+        role: &Role,
+        caller: &Credential,
+    ) -> Result<Credential, StoreError> {
+        self.sts("AssumeRole", role.0.clone(), Some(caller))?.into_credential()
+    }
+
+    pub(super) fn assume_with_token_file(
+        &self,
+        role: &Role,
+        path: &str,
+    ) -> Result<Credential, StoreError> {
+        self.assume_with_token(role, &Token::File(path.to_owned()))
+    }
+
+    pub(super) fn assume_with_token(
+        &self,
+        role: &Role,
+        token: &Token,
+    ) -> Result<Credential, StoreError> {
+        let token = match token {
+            Token::Text(text) => text.clone(),
+            Token::File(path) => self
+                .settings
+                .environment
+                .read("web_identity_token_file", path)
+                .map_err(StoreError::permanent)?,
+        };
+        let fields = [role.0.clone(), net::headers([("WebIdentityToken", &token)])].concat();
+        self.sts("AssumeRoleWithWebIdentity", fields, None)?.into_credential()
+    }
+
+    pub(super) fn account(&self, caller: &Credential) -> Result<String, StoreError> {
+        self.sts("GetCallerIdentity", Vec::new(), Some(caller))?
+            .account
+            .ok_or_else(|| net::unexpected("STS"))
+    }
+
+    fn sts(
+        &self,
+        action: &str,
+        mut fields: Vec<(String, String)>,
+        caller: Option<&Credential>,
+    ) -> Result<Outcome, StoreError> {
+        fields.extend(net::headers([("Action", action), ("Version", "2011-06-15")]));
+        let region = self.settings.text("sts_region").unwrap_or(&self.region);
+        let mut request = net::post_form(
+            self.endpoint("sts", region).map_err(StoreError::permanent)?.as_str(),
+            &fields,
+        )?;
+        if let Some(caller) = caller {
+            request = self.sign_as(caller, "sts", region, request)?;
+        }
+        Ok(successful(&format!("STS, asked to {action},"), self.client.send(request)?)?
+            .xml::<Answer>("STS")?
+            .result)
+    }
+}
+
+impl Outcome {
+    fn into_credential(self) -> Result<Credential, StoreError> {
+        let keys = self.credentials.ok_or_else(|| net::unexpected("STS"))?;
+        Ok(Credential {
+            access_key_id: keys.access_key_id,
+            secret_access_key: keys.secret_access_key,
+            session_token: Some(keys.session_token),
+            expires_in: Some(keys.expiration.parse().map_err(|_| net::unexpected("STS"))?),
+        })
+    }
+}

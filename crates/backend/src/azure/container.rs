@@ -1,0 +1,223 @@
+//! Authorised calls to one blob container.
+
+use std::time::Duration;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use bytes::Bytes;
+use pollster::block_on;
+use reqsign_azure_storage::{Credential, RequestSigner};
+use reqsign_core::{Context, SignRequest};
+use serde::Deserialize;
+use serde_json::Value as Json;
+use terrane_state::StoreError;
+
+use super::cloud::Cloud;
+use super::identity::Identity;
+use crate::net::{self, Cached, Client, Headers, Request, Response};
+use crate::settings::Settings;
+
+const SERVICE: &str = "Azure Storage";
+const API_VERSION: &str = "2021-08-06";
+/// For emulators, which no argument of the block can lead to.
+const ENDPOINT_VARIABLE: &str = "TERRANE_AZURE_BLOB_ENDPOINT";
+
+pub struct Container {
+    pub settings: Settings,
+    pub account: String,
+    pub name: String,
+    client: Client,
+    cloud: Cached<Cloud>,
+    url: Cached<String>,
+    credential: Cached<Credential>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Page {
+    blobs: Blobs,
+    next_marker: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Blobs {
+    #[serde(default, rename = "Blob")]
+    all: Vec<Blob>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Blob {
+    name: String,
+}
+
+impl Container {
+    pub fn new(settings: &Settings) -> Result<Self, String> {
+        let (account, name) = (
+            settings.owned("storage_account_name").unwrap_or_default(),
+            settings.owned("container_name").unwrap_or_default(),
+        );
+        let plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
+        if !(3..=24).contains(&account.len()) || !account.chars().all(plain) {
+            return Err(
+                "storage_account_name must be 3 to 24 lower-case letters and digits".to_owned()
+            );
+        } else if !(3..=63).contains(&name.len())
+            || !name.split('-').all(|part| !part.is_empty() && part.chars().all(plain))
+        {
+            return Err(
+                "container_name must be 3 to 63 lower-case letters, digits and single hyphens"
+                    .to_owned(),
+            );
+        } else if settings
+            .text("access_key")
+            .is_some_and(|key| BASE64_STANDARD.decode(key).is_err())
+        {
+            return Err("access_key is not base64".to_owned());
+        }
+        Cloud::named(settings)?;
+        let mut options = net::Options::new(&settings.environment);
+        options.timeout = settings
+            .number("timeout_seconds")
+            .filter(|&seconds| seconds > 0)
+            .map_or(options.timeout, |seconds| Duration::from_secs(seconds.into()));
+        let (cloud, url, credential) = Default::default();
+        Ok(Self {
+            settings: settings.clone(),
+            account,
+            name,
+            client: Client::new(options),
+            cloud,
+            url,
+            credential,
+        })
+    }
+
+    fn cloud(&self) -> Result<Cloud, StoreError> {
+        self.cloud.get(|| Ok((Cloud::find(&self.settings, &self.client)?, None)))
+    }
+
+    pub fn url(&self) -> Result<String, StoreError> {
+        self.url.get(|| {
+            let endpoint = if let Some(given) = self.settings.environment.get(ENDPOINT_VARIABLE) {
+                given.to_owned()
+            } else if self.settings.is_on("lookup_blob_endpoint") {
+                self.manage("GET", "", "/properties/primaryEndpoints/blob")?
+            } else {
+                format!("{}.blob.{}", self.account, self.cloud()?.storage_suffix)
+            };
+            let endpoint =
+                net::endpoint("the blob endpoint", &endpoint).map_err(StoreError::permanent)?;
+            Ok((format!("{}/{}", net::base(&endpoint), self.name), None))
+        })
+    }
+
+    fn credential(&self) -> Result<Credential, StoreError> {
+        self.credential.get(|| {
+            let settings = &self.settings;
+            if let Some(key) = settings.text("access_key") {
+                Ok((Credential::with_shared_key(&self.account, key), None))
+            } else if let Some(token) = settings.text("sas_token") {
+                Ok((Credential::with_sas_token(token.trim_start_matches('?')), None))
+            } else if settings.is_on("use_azuread_auth") {
+                let (token, expiry) =
+                    Identity { settings, client: &self.client, cloud: &self.cloud()? }
+                        .token("https://storage.azure.com")?;
+                Ok((Credential::with_bearer_token(&token, None), expiry))
+            } else {
+                Ok((
+                    Credential::with_shared_key(
+                        &self.account,
+                        &self.manage("POST", "/listKeys", "/keys/0/value")?,
+                    ),
+                    None,
+                ))
+            }
+        })
+    }
+
+    /// Asks the resource manager about the storage account, and gives the text at `place`.
+    fn manage(&self, method: &str, action: &str, place: &str) -> Result<String, StoreError> {
+        const SERVICE: &str = "Azure Resource Manager";
+        let group = self.settings.text("resource_group_name").ok_or_else(|| {
+            StoreError::permanent("resource_group_name is needed to look up the storage account; to do without, set use_azuread_auth, access_key or sas_token")
+        })?;
+        let cloud = self.cloud()?;
+        let identity = Identity { settings: &self.settings, client: &self.client, cloud: &cloud };
+        let (token, _) = identity.token(&cloud.management_audience)?;
+        let url = format!(
+            "{}/subscriptions/{}/resourceGroups/{}/providers/Microsoft.Storage/storageAccounts/{}{action}?api-version=2023-01-01",
+            cloud.management,
+            net::escape(&identity.subscription()?),
+            net::escape(group),
+            self.account,
+        );
+        let headers =
+            net::headers([("authorization", &format!("Bearer {token}")), ("content-length", "0")]);
+        let answer = identity.ask(SERVICE, net::request(method, &url, &headers, "")?)?;
+        answer
+            .pointer(place)
+            .and_then(Json::as_str)
+            .map(str::to_owned)
+            .ok_or_else(|| net::unexpected(SERVICE))
+    }
+
+    /// `rest` follows the container's URL, and is already escaped.
+    pub fn send(
+        &self,
+        method: &str,
+        rest: &str,
+        mut headers: Headers,
+        body: Bytes,
+    ) -> Result<Response, StoreError> {
+        headers.extend(net::headers([("x-ms-version", API_VERSION)]));
+        if method == "PUT" {
+            headers.extend(net::headers([("content-length", &body.len().to_string())]));
+        }
+        let (mut parts, body) =
+            net::request(method, &format!("{}{rest}", self.url()?), &headers, body)?.into_parts();
+        block_on(RequestSigner::new().sign_request(
+            &Context::new(),
+            &mut parts,
+            Some(&self.credential()?),
+            None,
+        ))
+        .map_err(|_| {
+            StoreError::permanent("the request cannot be signed; check access_key or sas_token")
+        })?;
+        self.client.send(Request::from_parts(parts, body))
+    }
+
+    pub fn list(&self, prefix: &str) -> Result<Vec<String>, StoreError> {
+        let (mut names, mut marker) = (Vec::new(), None::<String>);
+        loop {
+            let mut fields = vec![("restype", "container"), ("comp", "list"), ("prefix", prefix)];
+            fields.extend(marker.as_deref().map(|marker| ("marker", marker)));
+            let response = self.send(
+                "GET",
+                &format!("?{}", net::query(&fields)),
+                Headers::new(),
+                Bytes::new(),
+            )?;
+            let page: Page = successful(response)?.xml(SERVICE)?;
+            names.extend(page.blobs.all.into_iter().map(|blob| blob.name));
+            match page.next_marker.filter(|next| !next.is_empty() && marker.as_ref() != Some(next))
+            {
+                None => return Ok(names),
+                next => marker = next,
+            }
+        }
+    }
+}
+
+pub fn error_code(response: &Response) -> &str {
+    response.header("x-ms-error-code").unwrap_or_default()
+}
+
+/// Only the code is shown: the message for a bad signature quotes what was signed.
+pub fn successful(response: Response) -> Result<Response, StoreError> {
+    if response.is_success() {
+        Ok(response)
+    } else {
+        Err(response.failure(SERVICE, error_code(&response)))
+    }
+}

@@ -1,0 +1,348 @@
+//! The `gcs` backend. A lock is an object that is created only if there is none; its generation is
+//! the lock's id.
+
+mod token;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use bytes::Bytes;
+use parking_lot::Mutex;
+use reqwest::Url;
+use serde::Deserialize;
+use serde_json::Value as Json;
+use sha2::{Digest, Sha256};
+use terrane_state::{Backend, Habits, LockInfo, Store, StoreError};
+
+pub use self::token::Google;
+use crate::catalog::Kind;
+use crate::locks::not_locked;
+use crate::net::{self, Headers, Response};
+use crate::settings::{Settings, Shape, setting, text};
+
+pub const KIND: Kind = Kind {
+    name: "gcs",
+    has_workspaces: true,
+    settings: &[&[
+        text("bucket").required(),
+        text("prefix"),
+        text("credentials").env(&["GOOGLE_BACKEND_CREDENTIALS", "GOOGLE_CREDENTIALS"]),
+        text("access_token").env(&["GOOGLE_OAUTH_ACCESS_TOKEN"]),
+        text("impersonate_service_account").env(&[
+            "GOOGLE_BACKEND_IMPERSONATE_SERVICE_ACCOUNT",
+            "GOOGLE_IMPERSONATE_SERVICE_ACCOUNT",
+        ]),
+        setting("impersonate_service_account_delegates", Shape::TextList),
+        text("encryption_key").env(&["GOOGLE_ENCRYPTION_KEY"]),
+        text("kms_encryption_key").env(&["GOOGLE_KMS_ENCRYPTION_KEY"]),
+        text("storage_custom_endpoint")
+            .env(&["GOOGLE_BACKEND_STORAGE_CUSTOM_ENDPOINT", "GOOGLE_STORAGE_CUSTOM_ENDPOINT"]),
+        text("universe_domain").env(&["GOOGLE_BACKEND_UNIVERSE_DOMAIN"]),
+    ]],
+    configure: |settings| Ok(Box::new(GcsBackend(Arc::new(Bucket::new(settings)?)))),
+};
+
+const SERVICE: &str = "Cloud Storage";
+const STATE_SUFFIX: &str = ".tfstate";
+
+struct GcsBackend(Arc<Bucket>);
+
+struct Bucket {
+    google: Google,
+    name: String,
+    /// Empty, or ending in a slash.
+    prefix: String,
+    objects_url: String,
+    upload_url: String,
+    /// For states, not locks.
+    customer_key: Headers,
+}
+
+struct GcsStore {
+    bucket: Arc<Bucket>,
+    state: String,
+    lock: String,
+    /// The generation of the lock object that we made.
+    held: Mutex<Option<String>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Page {
+    #[serde(default)]
+    items: Vec<Object>,
+    next_page_token: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Object {
+    name: String,
+    generation: String,
+}
+
+impl Bucket {
+    fn new(settings: &Settings) -> Result<Self, String> {
+        let google = Google::new(settings);
+        let name = settings.owned("bucket").unwrap_or_default();
+        let usual = format!("storage.{}", google.universe());
+        let mut api = net::endpoint(
+            "storage_custom_endpoint",
+            settings.text("storage_custom_endpoint").unwrap_or(&usual),
+        )?;
+        if api.path() == "/" {
+            api.set_path("/storage/v1/");
+        }
+        let objects = |api: &Url| format!("{}/b/{}/o", net::base(api), net::escape(&name));
+        let mut upload = api.clone();
+        upload.set_path("/upload/storage/v1/");
+        let segments = settings.text("prefix").unwrap_or_default().split('/');
+        let prefix = segments
+            .filter(|segment| !matches!(*segment, "" | "."))
+            .map(|segment| format!("{segment}/"))
+            .collect();
+        Ok(Self {
+            objects_url: objects(&api),
+            upload_url: objects(&upload),
+            customer_key: customer_key(settings)?,
+            google,
+            name,
+            prefix,
+        })
+    }
+
+    fn send(
+        &self,
+        method: &str,
+        url: &str,
+        fields: &[(&str, &str)],
+        mut headers: Headers,
+        body: Bytes,
+    ) -> Result<Response, StoreError> {
+        headers.push(self.google.authorization()?);
+        self.google.client.send(net::request(
+            method,
+            &format!("{url}?{}", net::query(fields)),
+            &headers,
+            body,
+        )?)
+    }
+
+    /// `None` if there is no such object.
+    fn object(
+        &self,
+        method: &str,
+        name: &str,
+        fields: &[(&str, &str)],
+        headers: Headers,
+    ) -> Result<Option<Response>, StoreError> {
+        let response = self.send(
+            method,
+            &format!("{}/{}", self.objects_url, net::escape(name)),
+            fields,
+            headers,
+            Bytes::new(),
+        )?;
+        let no_bucket =
+            || String::from_utf8_lossy(&response.body).contains("bucket does not exist");
+        Ok((response.status != 404 || no_bucket()).then_some(response))
+    }
+
+    fn upload(
+        &self,
+        name: &str,
+        bytes: &[u8],
+        fields: &[(&str, &str)],
+        mut headers: Headers,
+    ) -> Result<Response, StoreError> {
+        headers.extend(net::headers([
+            ("content-type", "application/json"),
+            ("x-goog-hash", &format!("md5={}", net::md5_base64(bytes))),
+        ]));
+        let fields = [&[("uploadType", "media"), ("name", name)], fields].concat();
+        self.send("POST", &self.upload_url, &fields, headers, Bytes::copy_from_slice(bytes))
+    }
+}
+
+fn customer_key(settings: &Settings) -> Result<Headers, String> {
+    let Some(given) = settings.text("encryption_key") else {
+        return Ok(Headers::new());
+    };
+    if settings.text("kms_encryption_key").is_some() {
+        return Err("only one of encryption_key and kms_encryption_key can be set".to_owned());
+    }
+    let text =
+        settings.environment.read("encryption_key", given).unwrap_or_else(|_| given.to_owned());
+    let key = BASE64_STANDARD
+        .decode(&text)
+        .ok()
+        .filter(|key| key.len() == 32)
+        .ok_or("encryption_key must be 32 bytes in base64, or a file of them")?;
+    let hash = BASE64_STANDARD.encode(Sha256::digest(key));
+    Ok(net::headers([
+        ("x-goog-encryption-algorithm", "AES256"),
+        ("x-goog-encryption-key", &text),
+        ("x-goog-encryption-key-sha256", &hash),
+    ]))
+}
+
+fn successful(service: &str, response: Response) -> Result<Response, StoreError> {
+    if response.is_success() {
+        return Ok(response);
+    }
+    let answer = response.json::<Json>(service).ok();
+    let message = answer.as_ref().and_then(|answer| answer.pointer("/error/message")?.as_str());
+    Err(response.failure(service, message.unwrap_or(&String::from_utf8_lossy(&response.body))))
+}
+
+impl Backend for GcsBackend {
+    fn workspaces(&self) -> Result<Vec<String>, StoreError> {
+        let bucket = &self.0;
+        let (mut names, mut token) = (Vec::new(), None::<String>);
+        loop {
+            let mut fields = vec![("prefix", bucket.prefix.as_str()), ("delimiter", "/")];
+            fields.extend(token.as_deref().map(|token| ("pageToken", token)));
+            let page: Page = successful(
+                SERVICE,
+                bucket.send("GET", &bucket.objects_url, &fields, Headers::new(), Bytes::new())?,
+            )?
+            .json(SERVICE)?;
+            let states = page.items.iter().filter_map(|object| {
+                object.name.strip_prefix(&bucket.prefix)?.strip_suffix(STATE_SUFFIX)
+            });
+            names.extend(states.map(str::to_owned));
+            match page
+                .next_page_token
+                .filter(|next| !next.is_empty() && token.as_ref() != Some(next))
+            {
+                None => return Ok(names),
+                next => token = next,
+            }
+        }
+    }
+
+    fn store(&self, workspace: &str) -> Result<Box<dyn Store>, StoreError> {
+        let name = |suffix| format!("{}{workspace}{suffix}", self.0.prefix);
+        Ok(Box::new(GcsStore {
+            bucket: self.0.clone(),
+            state: name(STATE_SUFFIX),
+            lock: name(".tflock"),
+            held: Mutex::default(),
+        }))
+    }
+}
+
+impl GcsStore {
+    /// The lock's generation and its record.
+    fn holder(&self) -> Result<Option<(String, LockInfo)>, StoreError> {
+        let Some(response) =
+            self.bucket.object("GET", &self.lock, &[("alt", "media")], Headers::new())?
+        else {
+            return Ok(None);
+        };
+        let response = successful(SERVICE, response)?;
+        let generation =
+            response.header("x-goog-generation").ok_or_else(|| net::unexpected(SERVICE))?;
+        Ok(Some((
+            generation.to_owned(),
+            serde_json::from_slice(&response.body).unwrap_or_default(),
+        )))
+    }
+
+    /// Whether there was a lock.
+    fn release(&self, generation: &str) -> Result<bool, StoreError> {
+        match self.bucket.object(
+            "DELETE",
+            &self.lock,
+            &[("ifGenerationMatch", generation)],
+            Headers::new(),
+        )? {
+            None => Ok(false),
+            Some(response) if response.status == 412 => {
+                self.holder()?.map_or(Ok(false), |holder| Err(held_by(holder)))
+            }
+            Some(response) => successful(SERVICE, response).map(|_| true),
+        }
+    }
+}
+
+fn held_by((generation, record): (String, LockInfo)) -> StoreError {
+    StoreError::held(Some(LockInfo { id: generation, ..record }))
+}
+
+impl Store for GcsStore {
+    fn location(&self) -> String {
+        format!("gs://{}/{}", self.bucket.name, self.state)
+    }
+
+    fn read(&self) -> Result<Option<Vec<u8>>, StoreError> {
+        let found = self.bucket.object(
+            "GET",
+            &self.state,
+            &[("alt", "media")],
+            self.bucket.customer_key.clone(),
+        )?;
+        found.map_or(Ok(None), |response| Ok(successful(SERVICE, response)?.into_state()))
+    }
+
+    fn write(&self, bytes: &[u8]) -> Result<(), StoreError> {
+        let key =
+            self.bucket.google.settings.text("kms_encryption_key").map(|name| ("kmsKeyName", name));
+        successful(
+            SERVICE,
+            self.bucket.upload(
+                &self.state,
+                bytes,
+                key.as_slice(),
+                self.bucket.customer_key.clone(),
+            )?,
+        )
+        .map(drop)
+    }
+
+    fn delete(&self) -> Result<(), StoreError> {
+        let found = self.bucket.object("DELETE", &self.state, &[], Headers::new())?;
+        found.map_or(Ok(()), |response| successful(SERVICE, response).map(drop))
+    }
+
+    fn lock(&self, info: &LockInfo) -> Result<(), StoreError> {
+        let record = info.at(format!("gs://{}/{}", self.bucket.name, self.lock)).to_json();
+        let response = self.bucket.upload(
+            &self.lock,
+            record.as_bytes(),
+            &[("ifGenerationMatch", "0")],
+            Headers::new(),
+        )?;
+        let generation = match response.status {
+            412 => match self.holder()? {
+                Some((generation, holder)) if holder.id == info.id => generation,
+                Some(holder) => return Err(held_by(holder)),
+                None => return Err(StoreError::transient("the lock keeps changing hands")),
+            },
+            _ => successful(SERVICE, response)?.json::<Object>(SERVICE)?.generation,
+        };
+        *self.held.lock() = Some(generation);
+        Ok(())
+    }
+
+    fn unlock(&self) -> Result<(), StoreError> {
+        let mut held = self.held.lock();
+        held.as_ref().map_or(Ok(false), |generation| self.release(generation))?;
+        *held = None;
+        Ok(())
+    }
+
+    fn force_unlock(&self, id: &str) -> Result<(), StoreError> {
+        if !matches!(id.parse::<u64>(), Ok(1..)) {
+            return Err(StoreError::permanent(
+                "a lock's id in Cloud Storage is a number, the generation of its object",
+            ));
+        }
+        if self.release(id)? { Ok(()) } else { Err(not_locked()) }
+    }
+
+    fn habits(&self) -> Habits {
+        // Cloud Storage takes one write a second to one name.
+        Habits { write_interval: Duration::from_secs(1), ..Habits::default() }
+    }
+}

@@ -1,0 +1,131 @@
+//! What the signing library needs from us: files, variables, programs and HTTP. All of it blocks,
+//! so its futures are ready at once and need no runtime.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::io::ErrorKind;
+use std::process::{Command, Stdio};
+use std::time::{Duration, SystemTime};
+
+use bytes::Bytes;
+use parking_lot::Mutex;
+use reqsign_core::{CommandExecute, CommandOutput, Context, Error, FileRead, HttpSend, StaticEnv};
+use terrane_state::StoreError;
+
+use super::{Client, Request};
+use crate::settings::Environment;
+
+/// Joins several paths into one that reads as all their files, one after the other.
+pub const PATH_SEPARATOR: &str = "\n";
+
+/// `overrides` take the place of environment variables.
+pub fn context(
+    client: &Client,
+    environment: &Environment,
+    overrides: Vec<(&str, String)>,
+) -> Context {
+    let mut envs: HashMap<_, _> = environment.all().clone().into_iter().collect();
+    envs.extend(overrides.into_iter().map(|(name, value)| (name.to_owned(), value)));
+    envs.retain(|_, value| !value.is_empty());
+    Context::new()
+        .with_env(StaticEnv { home_dir: environment.get("HOME").map(Into::into), envs })
+        .with_http_send(client.clone())
+        .with_file_read(Host(environment.clone()))
+        .with_command_execute(Host(environment.clone()))
+}
+
+pub fn credential_error(source: &str, error: &Error) -> StoreError {
+    let message = format!("getting credentials from {source} failed: {error}");
+    if error.is_retryable() {
+        StoreError::transient(message)
+    } else {
+        StoreError::permanent(message)
+    }
+}
+
+/// A credential that is fetched on first use, and again shortly before it expires.
+pub struct Cached<T>(Mutex<Option<(T, Option<SystemTime>)>>);
+
+impl<T> Default for Cached<T> {
+    fn default() -> Self {
+        Self(Mutex::new(None))
+    }
+}
+
+impl<T: Clone> Cached<T> {
+    pub fn get(
+        &self,
+        fetch: impl FnOnce() -> Result<(T, Option<SystemTime>), StoreError>,
+    ) -> Result<T, StoreError> {
+        let mut held = self.0.lock();
+        let soon = SystemTime::now() + Duration::from_secs(120);
+        match &*held {
+            Some((credential, expiry)) if expiry.is_none_or(|expiry| expiry > soon) => {
+                Ok(credential.clone())
+            }
+            _ => Ok(held.insert(fetch()?).0.clone()),
+        }
+    }
+}
+
+struct Host(Environment);
+
+impl FileRead for Host {
+    async fn file_read(&self, paths: &str) -> Result<Vec<u8>, Error> {
+        let mut files = Vec::new();
+        for path in paths.split(PATH_SEPARATOR) {
+            match std::fs::read(self.0.path(path)) {
+                Err(error) if error.kind() == ErrorKind::NotFound && paths != path => {}
+                Err(error) => {
+                    return Err(Error::config_invalid(format!("cannot read {path}: {error}"))
+                        .with_source(error));
+                }
+                Ok(bytes) => files.push(bytes),
+            }
+        }
+        Ok(files.join(&b'\n'))
+    }
+}
+
+impl CommandExecute for Host {
+    async fn command_execute(&self, program: &str, args: &[&str]) -> Result<CommandOutput, Error> {
+        // It may need to ask for a one-time code.
+        let output = Command::new(program)
+            .args(args)
+            .envs(self.0.all())
+            .stdin(Stdio::inherit())
+            .stderr(Stdio::inherit())
+            .output();
+        let output = output
+            .map_err(|error| Error::config_invalid(format!("cannot run {program}: {error}")))?;
+        Ok(CommandOutput {
+            status: output.status.code().unwrap_or(-1),
+            stdout: output.stdout,
+            stderr: output.stderr,
+        })
+    }
+}
+
+impl HttpSend for Client {
+    async fn http_send(&self, request: Request) -> Result<http::Response<Bytes>, Error> {
+        let answer = self.send(request).map_err(|error| {
+            Error::unexpected(&error.message).set_retryable(error.is_transient())
+        })?;
+        let mut response = http::Response::new(answer.body);
+        *response.status_mut() = answer.status.try_into().unwrap_or_default();
+        *response.headers_mut() = answer.headers;
+        Ok(response)
+    }
+}
+
+impl fmt::Debug for Host {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Host")
+    }
+}
+
+impl fmt::Debug for Client {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Client")
+    }
+}

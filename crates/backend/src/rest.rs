@@ -1,0 +1,300 @@
+//! The `http` backend: a state behind a URL, with optional lock and unlock URLs.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use bytes::Bytes;
+use parking_lot::Mutex;
+use reqwest::Url;
+use terrane_state::{Backend, Habits, LockInfo, Retry, Store, StoreError};
+
+use crate::catalog::Kind;
+use crate::net::tls::{Check, Trust};
+use crate::net::{self, Client, Headers, Response};
+use crate::settings::{Settings, Shape, number, setting, switch, text};
+
+pub const KIND: Kind = Kind {
+    name: "http",
+    has_workspaces: false,
+    settings: &[&[
+        text("address").env(&["TF_HTTP_ADDRESS"]).required(),
+        text("update_method").env(&["TF_HTTP_UPDATE_METHOD"]),
+        text("lock_address").env(&["TF_HTTP_LOCK_ADDRESS"]),
+        text("lock_method").env(&["TF_HTTP_LOCK_METHOD"]),
+        text("unlock_address").env(&["TF_HTTP_UNLOCK_ADDRESS"]),
+        text("unlock_method").env(&["TF_HTTP_UNLOCK_METHOD"]),
+        text("username").env(&["TF_HTTP_USERNAME"]),
+        text("password").env(&["TF_HTTP_PASSWORD"]),
+        switch("skip_cert_verification"),
+        number("retry_max").env(&["TF_HTTP_RETRY_MAX"]),
+        number("retry_wait_min").env(&["TF_HTTP_RETRY_WAIT_MIN"]),
+        number("retry_wait_max").env(&["TF_HTTP_RETRY_WAIT_MAX"]),
+        text("client_ca_certificate_pem").env(&["TF_HTTP_CLIENT_CA_CERTIFICATE_PEM"]),
+        text("client_certificate_pem").env(&["TF_HTTP_CLIENT_CERTIFICATE_PEM"]),
+        text("client_private_key_pem").env(&["TF_HTTP_CLIENT_PRIVATE_KEY_PEM"]),
+        setting("headers", Shape::TextMap),
+    ]],
+    configure: |settings| Ok(Box::new(HttpBackend(Arc::new(Server::new(settings)?)))),
+};
+
+const SERVICE: &str = "the server";
+const MAX_REDIRECTS: usize = 10;
+
+struct HttpBackend(Arc<Server>);
+
+struct Server {
+    client: Client,
+    headers: Headers,
+    update: Action,
+    lock: Option<Action>,
+    unlock: Option<Action>,
+    retry: Retry,
+}
+
+struct Action {
+    method: String,
+    url: Url,
+}
+
+struct HttpStore {
+    server: Arc<Server>,
+    held: Mutex<Option<LockInfo>>,
+}
+
+impl Server {
+    fn new(settings: &Settings) -> Result<Self, String> {
+        let action = |address: &str, method, default| {
+            let url = settings.text(address)?;
+            let url = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+            let method = settings.text(method).unwrap_or(default).to_owned();
+            Some(
+                url.map(|url| Action { method, url })
+                    .ok_or(format!("\"{address}\" is not an http or https URL")),
+            )
+        };
+        let identity = match (
+            settings.owned("client_certificate_pem"),
+            settings.owned("client_private_key_pem"),
+        ) {
+            (Some(certificate), Some(key)) => Some((certificate, key)),
+            (None, None) => None,
+            _ => {
+                return Err(
+                    "client_certificate_pem and client_private_key_pem go together".to_owned()
+                );
+            }
+        };
+        let check = if settings.is_on("skip_cert_verification") {
+            Check::Nothing
+        } else {
+            Check::Everything
+        };
+        let mut options = net::Options::new(&settings.environment);
+        options.trust =
+            Trust { check, roots: settings.owned("client_ca_certificate_pem"), identity };
+        options.trust.config()?;
+        let seconds =
+            |name, default| Duration::from_secs(settings.number(name).unwrap_or(default).into());
+        Ok(Self {
+            client: Client::new(options),
+            headers: configured_headers(settings)?,
+            update: action("address", "update_method", "POST")
+                .ok_or("\"address\" is required")??,
+            lock: action("lock_address", "lock_method", "LOCK").transpose()?,
+            unlock: action("unlock_address", "unlock_method", "UNLOCK").transpose()?,
+            retry: Retry {
+                retries: settings.number("retry_max").unwrap_or(2),
+                min_wait: seconds("retry_wait_min", 1),
+                max_wait: seconds("retry_wait_max", 30),
+            },
+        })
+    }
+
+    /// Credentials and states go only to the server that was configured. A write that is told to
+    /// become a read is a failure, however well the read would go.
+    fn send(&self, method: &str, url: &Url, body: Bytes) -> Result<Response, StoreError> {
+        let mut own = self.headers.clone();
+        if !url.username().is_empty() && !own.iter().any(|(name, _)| name == "authorization") {
+            let plain = |text| percent_encoding::percent_decode_str(text).decode_utf8_lossy();
+            own.push(basic_authorization(
+                &plain(url.username()),
+                &plain(url.password().unwrap_or_default()),
+            ));
+        }
+        if !body.is_empty() {
+            own.extend(net::headers([
+                ("content-type", "application/json"),
+                ("content-md5", &net::md5_base64(&body)),
+            ]));
+        }
+        let mut target = url.clone();
+        for _ in 0..MAX_REDIRECTS {
+            let headers = if target.origin() == url.origin() { own.as_slice() } else { &[] };
+            let response = self.client.send(net::request(
+                method,
+                without_user(&target).as_str(),
+                headers,
+                body.clone(),
+            )?)?;
+            let next = response.header("location").and_then(|location| target.join(location).ok());
+            match (response.status, next) {
+                (301..=303 | 307 | 308, Some(next))
+                    if method == "GET" && (next.scheme() == "https" || url.scheme() == "http") =>
+                {
+                    target = next
+                }
+                (307 | 308, Some(next)) if next.origin() == url.origin() => target = next,
+                _ => return Ok(response),
+            }
+        }
+        Err(StoreError::permanent("the server redirects without end"))
+    }
+
+    fn release(&self, info: &LockInfo) -> Result<(), StoreError> {
+        let Some(Action { method, url }) = &self.unlock else {
+            return Ok(());
+        };
+        let response = self.send(method, url, info.to_json().into())?;
+        match LockInfo::from_json(&response.body) {
+            _ if response.is_success() => Ok(()),
+            holder @ Some(_) => Err(StoreError::held(holder)),
+            None => Err(failure(&response)),
+        }
+    }
+}
+
+fn configured_headers(settings: &Settings) -> Result<Headers, String> {
+    let mut headers: Headers = settings
+        .map("headers")
+        .into_iter()
+        .map(|(name, value)| (name.to_lowercase(), value))
+        .collect();
+    let username = settings.text("username");
+    for (name, value) in &headers {
+        if matches!(name.as_str(), "content-type" | "content-md5")
+            || name == "authorization" && username.is_some()
+        {
+            return Err(format!("headers cannot set {name:?}, which the backend sets itself"));
+        } else if http::HeaderName::try_from(name).is_err()
+            || http::HeaderValue::try_from(value).is_err()
+        {
+            return Err(format!(
+                "the name or the value of the header {name:?} has characters that HTTP does not allow"
+            ));
+        }
+    }
+    headers.extend(
+        username
+            .map(|name| basic_authorization(name, settings.text("password").unwrap_or_default())),
+    );
+    Ok(headers)
+}
+
+fn basic_authorization(user: &str, password: &str) -> (String, String) {
+    (
+        "authorization".to_owned(),
+        format!("Basic {}", BASE64_STANDARD.encode(format!("{user}:{password}"))),
+    )
+}
+
+fn without_user(url: &Url) -> Url {
+    let mut url = url.clone();
+    let _ = url.set_username("").and(url.set_password(None));
+    url
+}
+
+/// The body is not shown: a server may echo the state.
+fn failure(response: &Response) -> StoreError {
+    let detail = match response.status {
+        401 => "it wants other credentials; set username and password",
+        403 => "these credentials may not do that",
+        300..=399 => "it redirects where terrane will not follow; configure the new address",
+        409 | 423 => "the state is locked by someone else",
+        _ => "",
+    };
+    response.failure(SERVICE, detail)
+}
+
+impl Backend for HttpBackend {
+    fn workspaces(&self) -> Result<Vec<String>, StoreError> {
+        Ok(Vec::new())
+    }
+
+    fn store(&self, _: &str) -> Result<Box<dyn Store>, StoreError> {
+        Ok(Box::new(HttpStore { server: self.0.clone(), held: Mutex::default() }))
+    }
+
+    fn retry(&self) -> Retry {
+        self.0.retry
+    }
+}
+
+impl HttpStore {
+    fn call(&self, method: &str, url: &Url, body: Bytes) -> Result<(), StoreError> {
+        let response = self.server.send(method, url, body)?;
+        if response.is_success() { Ok(()) } else { Err(failure(&response)) }
+    }
+}
+
+impl Store for HttpStore {
+    fn location(&self) -> String {
+        let mut url = without_user(&self.server.update.url);
+        url.set_query(None);
+        url.into()
+    }
+
+    fn read(&self) -> Result<Option<Vec<u8>>, StoreError> {
+        let response = self.server.send("GET", &self.server.update.url, Bytes::new())?;
+        match response.status {
+            200 => Ok(response.into_state()),
+            204 | 404 => Ok(None),
+            _ => Err(failure(&response)),
+        }
+    }
+
+    fn write(&self, bytes: &[u8]) -> Result<(), StoreError> {
+        let mut url = self.server.update.url.clone();
+        if let Some(info) = &*self.held.lock() {
+            url.query_pairs_mut().append_pair("ID", &info.id);
+        }
+        self.call(&self.server.update.method, &url, Bytes::copy_from_slice(bytes))
+    }
+
+    fn delete(&self) -> Result<(), StoreError> {
+        self.call("DELETE", &self.server.update.url, Bytes::new())
+    }
+
+    fn lock(&self, info: &LockInfo) -> Result<(), StoreError> {
+        let Some(Action { method, url }) = &self.server.lock else {
+            return Ok(());
+        };
+        let response = self.server.send(method, url, info.to_json().into())?;
+        match (response.status, LockInfo::from_json(&response.body)) {
+            (200..=299, _) => {}
+            (409 | 423, Some(holder)) if holder.id == info.id => {}
+            (409 | 423, holder) => return Err(StoreError::held(holder)),
+            _ => return Err(failure(&response)),
+        }
+        *self.held.lock() = Some(info.clone());
+        Ok(())
+    }
+
+    fn unlock(&self) -> Result<(), StoreError> {
+        let mut held = self.held.lock();
+        held.as_ref().map_or(Ok(()), |info| self.server.release(info))?;
+        *held = None;
+        Ok(())
+    }
+
+    fn force_unlock(&self, id: &str) -> Result<(), StoreError> {
+        if self.server.unlock.is_none() {
+            return Err(StoreError::permanent("the backend has no unlock_address"));
+        }
+        self.server.release(&LockInfo { id: id.to_owned(), ..LockInfo::new("force-unlock") })
+    }
+
+    fn habits(&self) -> Habits {
+        Habits { unique_serials: true, ..Habits::default() }
+    }
+}

@@ -1,0 +1,111 @@
+//! The `s3` backend.
+
+mod bucket;
+mod store;
+mod table;
+
+use std::sync::Arc;
+
+use terrane_state::{Backend, DEFAULT_WORKSPACE, Retry, Store, StoreError};
+
+use self::bucket::Bucket;
+use self::store::S3Store;
+use crate::aws::{self, Aws};
+use crate::catalog::Kind;
+use crate::settings::{Setting, Settings, Shape, number, setting, switch, text};
+
+pub const KIND: Kind = Kind {
+    name: "s3",
+    has_workspaces: true,
+    settings: &[OWN, OLDER_NAMES, aws::settings::COMMON],
+    configure: |settings| Ok(Box::new(S3Backend::new(settings)?)),
+};
+
+const OWN: &[Setting] = &[
+    text("bucket").required(),
+    text("key").required(),
+    text("workspace_key_prefix"),
+    switch("use_lockfile"),
+    text("dynamodb_table"),
+    switch("encrypt"),
+    text("kms_key_id"),
+    text("sse_customer_key").env(&["AWS_SSE_CUSTOMER_KEY"]),
+    text("acl"),
+    setting("state_tags", Shape::TextMap),
+    setting("lock_tags", Shape::TextMap),
+    switch("use_path_style"),
+    switch("skip_s3_checksum"),
+    switch("skip_region_validation"),
+    setting(
+        "endpoints",
+        Shape::Group(&[
+            text("s3"),
+            text("dynamodb"),
+            text("sts"),
+            text("iam"),
+            text("sso").terraform_only(),
+        ]),
+    ),
+];
+
+const OLDER_NAMES: &[Setting] = &[
+    text("endpoint"),
+    text("dynamodb_endpoint"),
+    text("sts_endpoint"),
+    text("iam_endpoint"),
+    switch("force_path_style"),
+    text("shared_credentials_file"),
+    text("role_arn"),
+    text("session_name"),
+    text("external_id"),
+    number("assume_role_duration_seconds"),
+    text("assume_role_policy"),
+    setting("assume_role_policy_arns", Shape::TextSet),
+    setting("assume_role_tags", Shape::TextMap),
+    setting("assume_role_transitive_tag_keys", Shape::TextSet),
+];
+
+struct S3Backend {
+    bucket: Arc<Bucket>,
+    key: String,
+    /// What comes before a workspace's name: empty, or ending in a slash.
+    prefix: String,
+}
+
+impl S3Backend {
+    fn new(settings: &Settings) -> Result<Self, String> {
+        let key = settings.owned("key").unwrap_or_default();
+        let prefix = settings.text_or_empty("workspace_key_prefix").unwrap_or("env:");
+        for (name, path) in [("key", key.as_str()), ("workspace_key_prefix", prefix)] {
+            if path.starts_with('/') || path.ends_with('/') || path.contains("//") {
+                return Err(format!(
+                    "\"{name}\" must not start or end with a slash, or have two in a row"
+                ));
+            }
+        }
+        let prefix = if prefix.is_empty() { String::new() } else { format!("{prefix}/") };
+        Ok(Self { bucket: Arc::new(Bucket::new(Aws::new(settings)?)?), key, prefix })
+    }
+}
+
+impl Backend for S3Backend {
+    fn workspaces(&self) -> Result<Vec<String>, StoreError> {
+        let workspace = |key: &String| {
+            let (name, rest) = key.strip_prefix(&self.prefix)?.split_once('/')?;
+            (rest == self.key).then(|| name.to_owned())
+        };
+        Ok(self.bucket.list(&self.prefix)?.iter().filter_map(workspace).collect())
+    }
+
+    fn store(&self, workspace: &str) -> Result<Box<dyn Store>, StoreError> {
+        let key = match workspace {
+            DEFAULT_WORKSPACE => self.key.clone(),
+            name => format!("{}{name}/{}", self.prefix, self.key),
+        };
+        Ok(Box::new(S3Store::new(self.bucket.clone(), key)))
+    }
+
+    fn retry(&self) -> Retry {
+        self.bucket.aws.retry()
+    }
+}

@@ -1,0 +1,137 @@
+//! One state in S3, locked by an object beside it, by a DynamoDB item, or by both.
+
+use std::sync::Arc;
+
+use md5::{Digest, Md5};
+use parking_lot::Mutex;
+use terrane_state::{LockInfo, Store, StoreError};
+
+use super::bucket::Bucket;
+use super::table::Table;
+use crate::locks::{contested, not_locked, same_holder};
+
+pub struct S3Store {
+    bucket: Arc<Bucket>,
+    key: String,
+    held: Mutex<Option<String>>,
+}
+
+impl S3Store {
+    pub fn new(bucket: Arc<Bucket>, key: String) -> Self {
+        Self { bucket, key, held: Mutex::default() }
+    }
+
+    fn table(&self) -> Option<Table<'_>> {
+        let aws = &self.bucket.aws;
+        aws.settings.text("dynamodb_table").map(|name| Table { aws, name })
+    }
+
+    fn lock_object(&self) -> Option<String> {
+        self.bucket.aws.settings.is_on("use_lockfile").then(|| format!("{}.tflock", self.key))
+    }
+
+    fn path(&self) -> String {
+        format!("{}/{}", self.bucket.name, self.key)
+    }
+
+    fn digest_item(&self) -> String {
+        format!("{}-md5", self.path())
+    }
+
+    fn lock_table(&self, info: &LockInfo) -> Result<(), StoreError> {
+        match self.table() {
+            Some(table) if !table.put_new(&self.path(), "Info", &info.to_json())? => {
+                contested(table.get(&self.path(), "Info")?.as_deref().map(str::as_bytes), info)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Whether there was such a lock.
+    fn release_object(&self, id: &str) -> Result<bool, StoreError> {
+        let Some(key) = self.lock_object() else { return Ok(false) };
+        let Some(record) = self.bucket.get(&key)? else { return Ok(false) };
+        same_holder(&record, id).and_then(|()| self.bucket.delete(&key)).map(|()| true)
+    }
+
+    fn release_item(&self, id: &str) -> Result<bool, StoreError> {
+        let Some(table) = self.table() else { return Ok(false) };
+        let Some(record) = table.get(&self.path(), "Info")? else { return Ok(false) };
+        same_holder(record.as_bytes(), id)
+            .and_then(|()| table.delete_if(&self.path(), "Info", &record))
+            .map(|()| true)
+    }
+
+    fn release(&self, id: &str) -> Result<bool, StoreError> {
+        let (item, object) = (self.release_item(id), self.release_object(id));
+        Ok(item? | object?)
+    }
+}
+
+fn digest(bytes: &[u8]) -> String {
+    format!("{:x}", Md5::digest(bytes))
+}
+
+impl Store for S3Store {
+    fn location(&self) -> String {
+        format!("s3://{}", self.path())
+    }
+
+    fn read(&self) -> Result<Option<Vec<u8>>, StoreError> {
+        let Some(table) = self.table() else {
+            return self.bucket.get(&self.key);
+        };
+        let bytes = self.bucket.get(&self.key)?;
+        let found = bytes.as_deref().map(digest);
+        match table.get(&self.digest_item(), "Digest")?.filter(|expected| !expected.is_empty()) {
+            // A write may be under way, so it is worth looking again.
+            Some(expected) if found.as_ref() != Some(&expected) => {
+                Err(StoreError::transient(format!(
+                    "its MD5 digest is {}, and the item {:?} in the table {:?} expects {expected}. \
+                 If the object is the right one, as after restoring it by hand, delete that item",
+                    found.as_deref().unwrap_or("that of no object"),
+                    self.digest_item(),
+                    table.name,
+                )))
+            }
+            _ => Ok(bytes),
+        }
+    }
+
+    fn write(&self, bytes: &[u8]) -> Result<(), StoreError> {
+        // Every engine refuses a state whose digest is wrong, and accepts one that has none. So the
+        // old digest goes first: a kill between the two writes then locks nobody out.
+        self.table().map_or(Ok(()), |table| table.delete(&self.digest_item()))?;
+        self.bucket.put(&self.key, bytes, "state_tags", false)?;
+        self.table()
+            .map_or(Ok(()), |table| table.put(&self.digest_item(), "Digest", &digest(bytes)))
+    }
+
+    fn delete(&self) -> Result<(), StoreError> {
+        self.table().map_or(Ok(()), |table| table.delete(&self.digest_item()))?;
+        self.bucket.delete(&self.key)
+    }
+
+    fn lock(&self, info: &LockInfo) -> Result<(), StoreError> {
+        let info = info.at(self.path());
+        if let Some(key) = self.lock_object()
+            && !self.bucket.put(&key, info.to_json().as_bytes(), "lock_tags", true)?
+        {
+            contested(self.bucket.get(&key)?.as_deref(), &info)?;
+        }
+        self.lock_table(&info).inspect_err(|_| drop(self.release_object(&info.id)))?;
+        *self.held.lock() = Some(info.id);
+        Ok(())
+    }
+
+    fn unlock(&self) -> Result<(), StoreError> {
+        let mut held = self.held.lock();
+        held.as_ref().map_or(Ok(false), |id| self.release(id))?;
+        *held = None;
+        Ok(())
+    }
+
+    fn force_unlock(&self, id: &str) -> Result<(), StoreError> {
+        if self.release(id)? { Ok(()) } else { Err(not_locked()) }
+    }
+}
