@@ -105,7 +105,7 @@ impl<'a> PlanJson<'a> {
                 .map(|(name, change)| (name.as_str(), ChangeJson::of_output(change)))
                 .collect(),
             action_invocations: plan.actions.iter().map(InvocationJson::new).collect(),
-            prior_state: StateJson::new(prior),
+            prior_state: StateJson::prior(prior),
             configuration: ConfigurationJson::new(config, Some(schemas), &providers),
             relevant_attributes,
             checks: checks::all(&plan.checks),

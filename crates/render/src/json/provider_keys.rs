@@ -99,14 +99,13 @@ impl ProviderTable {
             for alias in &required.aliases {
                 self.add(path, alias, None, entry(&required.name, &required.source));
             }
+            let addr = LocalProvider::default_of(required.name.clone());
+            self.add(path, &addr, Some(&addr), entry(&required.name, &required.source));
         }
-        let declared =
-            module.required_providers.values().map(|required| (&required.name, &required.source));
-        for (name, source) in
-            declared.chain(constraints.keys().map(|source| (&source.name, source)))
-        {
-            let addr = LocalProvider::default_of(name.clone());
-            self.add(path, &addr, Some(&addr), entry(name, source));
+        for source in constraints.keys() {
+            let addr = LocalProvider::default_of(source.name.clone());
+            let json = ProviderJson { version_constraint: None, ..entry(&source.name, source) };
+            self.add(path, &addr, Some(&addr), json);
         }
     }
 

@@ -59,6 +59,11 @@ impl<'a> StateJson<'a> {
         }
     }
 
+    /// A plan has checks of its own, which supersede those of the state that it starts from.
+    pub(super) fn prior(state: &'a StateView) -> Self {
+        Self { checks: Vec::new(), ..Self::new(state) }
+    }
+
     pub(super) fn is_empty(&self) -> bool {
         self.values.is_none()
     }

@@ -4,7 +4,7 @@ use crate::args::{Args, Command};
 use crate::context::Context;
 use crate::flags;
 use crate::outcome::{Exit, Outcome};
-use crate::storage::StateHome;
+use crate::session::Session;
 
 pub const COMMAND: Command = Command {
     name: "state pull",
@@ -17,7 +17,7 @@ pub const COMMAND: Command = Command {
 };
 
 fn run(context: &Context, args: &Args) -> Outcome {
-    let loaded = StateHome::load(context, args)?.read()?;
+    let loaded = Session::open(context, args)?.state_home()?.read()?;
     if loaded.exists {
         context.terminal.write(&loaded.state.to_json());
     }
