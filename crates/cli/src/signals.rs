@@ -107,6 +107,7 @@ fn force_exit(terminal: &Terminal) -> ! {
         done.send(())
     });
     let _ = finished.recv_timeout(LAST_WORK);
+    terrane_provider::shut_down_all();
     std::process::exit(Exit::FAILURE.0.into())
 }
 

@@ -7,6 +7,7 @@ use terrane_value::{Path, PathError, PathStep, Value};
 use crate::Block;
 
 const LONGEST_SHOWN: usize = 200;
+const REDACTED: &str = "is not the expected value, and is not shown because it is sensitive";
 
 /// Displays as `.path: message`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -14,6 +15,13 @@ pub struct Violation {
     /// Empty for the whole object.
     pub path: Path,
     pub message: String,
+}
+
+impl Violation {
+    /// Whether it is about a secret, which the source line at `path` may spell out.
+    pub fn is_redacted(&self) -> bool {
+        self.message == REDACTED
+    }
 }
 
 impl fmt::Display for Violation {
@@ -103,8 +111,7 @@ fn redact(violation: &mut Violation, secrets: &[Path]) {
     });
     if let Some(secret) = covering.min_by_key(|secret| secret.len()) {
         violation.path = secret.clone();
-        violation.message =
-            "is not the expected value, and is not shown because it is sensitive".into();
+        violation.message = REDACTED.into();
     }
 }
 

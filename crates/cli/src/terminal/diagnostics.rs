@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use terrane_provider::is_process_failure;
 use terrane_render::Style;
 use terrane_syntax::{Diagnostic, Diagnostics};
 
@@ -77,18 +78,19 @@ fn width(stream: &console::Term) -> usize {
     stream.size_checked().map_or(PIPE_WIDTH, |(_, columns)| columns.into())
 }
 
-/// Folds alike diagnostics into their first, with a count: those that share a summary, or else
-/// only errors that say the same of one place, as one mistake does for each instance of its block.
-fn fold(diagnostics: &[Diagnostic], by_summary: bool) -> Vec<Diagnostic> {
+/// Folds alike diagnostics into their first, with a count: all that say the same, or else only
+/// errors that say the same of one place, as one mistake does for each instance of its block.
+fn fold(diagnostics: &[Diagnostic], anywhere: bool) -> Vec<Diagnostic> {
     let mut shown: Vec<(&Diagnostic, usize)> = Vec::new();
     let mut first_of_kind = HashMap::new();
     for diagnostic in diagnostics {
-        let cause = (!by_summary || diagnostic.span.is_none())
-            .then_some((&diagnostic.detail, &diagnostic.span));
+        // A provider's death is one cause, wherever it is noticed.
+        let place = diagnostic.span.as_ref().filter(|_| !is_process_failure(diagnostic));
+        let cause = (&diagnostic.detail, place.filter(|_| !anywhere));
         let position = *first_of_kind.entry((&diagnostic.summary, cause)).or_insert(shown.len());
         match shown.get_mut(position) {
             Some((first, _)) if *first == diagnostic => {}
-            Some((_, others)) if by_summary || diagnostic.is_error() => *others += 1,
+            Some((_, others)) if anywhere || diagnostic.is_error() => *others += 1,
             _ => shown.push((diagnostic, 0)),
         }
     }

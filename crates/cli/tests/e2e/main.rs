@@ -2,10 +2,12 @@
 //!
 //! A module lists its tests in `trials()`; see `docs/testing.md`.
 
+mod applying;
 mod command_line;
 mod examples;
 mod installation;
 mod interruption;
+mod providers;
 mod recorded;
 mod terragrunt;
 
@@ -17,13 +19,18 @@ use terrane_testkit::{Project, harness};
 const TERRANE: &str = env!("CARGO_BIN_EXE_terrane");
 
 fn main() -> ExitCode {
+    if terrane_test_provider::is_launched_as_plugin() {
+        return terrane_test_provider::serve();
+    }
     #[rustfmt::skip]
     let topics = [
+        applying::trials(),
         command_line::trials(),
         examples::trials(),
         installation::trials(),
         interruption::trials(),
         terragrunt::trials(),
+        providers::trials(),
         recorded::trials(),
     ];
     harness::run(topics.into_iter().flatten().collect())

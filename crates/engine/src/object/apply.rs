@@ -2,7 +2,7 @@
 
 use terrane_address::DeposedKey;
 use terrane_provider::{ApplyRequest, Object};
-use terrane_schema::check_compatible;
+use terrane_schema::{Violation, check_compatible};
 use terrane_state::{Change, ChangeKind, Intent, Status};
 use terrane_syntax::{Diagnostics, quote};
 use terrane_value::{Marks, Value};
@@ -56,15 +56,16 @@ impl Binding<'_> {
         let refused = reply.has_errors();
         let Some(mut applied) = self.take(reply, out) else { return Outcome::InDoubt };
         let destroying = planned.value.is_null();
-        let complete = applied.object.value.is_wholly_known();
+        let unknown = super::first_unknown(&applied.object.value);
         applied.object.value = applied.object.value.unknown_as_null();
         let result =
             LiveObject::new(block, applied.object, &planned.value.paths_with(Marks::SENSITIVE));
 
         const INVALID: &str = "Provider returned invalid result object after apply";
+        let unknown = unknown.map(|path| Violation { path, message: "is stored as null".into() });
         let fault = match &result {
-            _ if !complete => {
-                Some(self.fault(INVALID, "left values unknown. They are stored as null", &[]))
+            _ if unknown.is_some() => {
+                Some(self.fault(INVALID, "left values unknown", unknown.as_slice()))
             }
             _ if refused => None,
             Some(_) if destroying => Some(self.fault(

@@ -133,7 +133,8 @@ impl<'a> Binding<'a> {
         violations.iter().for_each(|violation| detail += &format!("\n  {violation}"));
         let error = Diagnostic::error(summary, detail)
             .hint("This is a bug in the provider. Try another version, and tell its authors.");
-        self.site().place(error, violations.first().map(|violation| &violation.path))
+        let public = violations.iter().find(|violation| !violation.is_redacted());
+        self.site().place(error, public.map(|violation| &violation.path))
     }
 }
 

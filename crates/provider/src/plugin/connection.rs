@@ -20,6 +20,15 @@ use crate::wire::{self, Method, Protocol};
 
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(60);
 
+const CRASHED: &str = "Provider crashed";
+const DISCONNECTED: &str = "Provider stopped answering";
+const NOT_STARTED: &str = "Provider failed to start";
+
+/// Whether an error is about a provider's process, so that every call to it repeats the error.
+pub fn is_process_failure(diagnostic: &Diagnostic) -> bool {
+    [CRASHED, DISCONNECTED, NOT_STARTED].contains(&diagnostic.summary.as_str())
+}
+
 /// Where a provider's instances come from.
 pub(super) struct Origin {
     /// The provider's type name, such as `aws`.
@@ -139,7 +148,7 @@ impl Connection {
         let label = &self.label;
         match self.process.as_ref().and_then(|process| Some((process, process.await_death()?))) {
             Some((process, status)) => Diagnostic::error(
-                "Provider crashed",
+                CRASHED,
                 format!("The provider {label} ended unexpectedly ({status}).{}", quote(process)),
             )
             .hint(
@@ -147,7 +156,7 @@ impl Connection {
                  provider. Report it to the provider's authors.",
             ),
             None => Diagnostic::error(
-                "Provider stopped answering",
+                DISCONNECTED,
                 format!("The connection to the provider {label} broke: {reason}."),
             ),
         }
@@ -169,7 +178,7 @@ fn launch(
 ) -> Result<(Handshake, Channel, Arc<Process>), Diagnostic> {
     let cannot_start = |reason: String| {
         let detail = format!("The provider {} did not start: {reason}", origin.label);
-        Diagnostic::error("Provider failed to start", detail)
+        Diagnostic::error(NOT_STARTED, detail)
     };
     let cannot_run = |error| {
         cannot_start(format!("cannot run {}: {error}.", executable.display())).hint(
