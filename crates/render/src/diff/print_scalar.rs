@@ -20,7 +20,7 @@ impl Printer<'_> {
         let documents = texts.map(|text| text.and_then(Datum::from_json_text));
         match (&documents, node.edit) {
             ([None, None], _) => {}
-            ([None, _] | [_, None], Edit::Change) => return self.replaced_text(node, sides, view),
+            ([None, _] | [_, None], Edit::Change) => return self.replaced_text(sides, view),
             ([old, new], _) => return self.json(node, [old.as_ref(), new.as_ref()], view),
         }
         if texts.iter().flatten().any(|text| text.contains('\n')) {
@@ -48,13 +48,12 @@ impl Printer<'_> {
     }
 
     /// A string that is JSON on one side only.
-    fn replaced_text(&mut self, node: &Node, [before, after]: Sides, view: View) {
+    fn replaced_text(&mut self, [before, after]: Sides, view: View) {
         let side = |before, after| compare(&Pair::new(before, after), Shape::Json);
         let view = View { omit_null: true, ..view };
         self.node(&side(before, None), view);
         self.arrow();
         self.node(&side(None, after), view);
-        self.forces(node, View::default());
     }
 
     fn json(&mut self, node: &Node, [before, after]: Sides, view: View) {

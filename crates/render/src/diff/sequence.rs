@@ -35,9 +35,11 @@ pub(super) fn match_in_order<T: Eq + Hash>(
     let (mut old, mut new) = (0, 0);
     // The last round has no anchor, and takes whatever is left.
     for anchor in common_elements(before, after).into_iter().map(Some).chain([None]) {
+        // Once the old side has reached the anchor it waits, even if a revision then uses that up.
+        let mut left_waits = false;
         loop {
             let (left, right) = (before.get(old), after.get(new));
-            let left_waits = left.is_none() || left == anchor;
+            left_waits |= left.is_none() || left == anchor;
             let right_waits = right.is_none() || right == anchor;
             let revised = || left.zip(right).is_some_and(|(left, right)| is_revision(left, right));
             let (take_left, take_right) = match (left_waits, right_waits) {

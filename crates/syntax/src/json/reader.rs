@@ -186,7 +186,8 @@ impl<'a> Reader<'a> {
         if plain {
             return Ok(rest.get(1..len).unwrap_or_default().into());
         }
-        serde_json::from_str(rest.get(..=len).unwrap_or_default()).map_err(|_| {
+        let text = serde_json::from_str::<String>(rest.get(..=len).unwrap_or_default());
+        text.map(Arc::from).map_err(|_| {
             invalid("This string has a control character or an escape that JSON does not allow.")
                 .at(&self.span_from(start))
                 .hint(r"Write \\ for a backslash and \t for a tab.")
