@@ -110,17 +110,17 @@ impl Engine {
         })
     }
 
-    /// `run` is called unless the configuration is unsound. What fails to evaluate is reported,
-    /// and is unknown in the console.
+    /// `run` is called unless the configuration is unsound. It is told what failed to evaluate,
+    /// which is unknown in the console.
     pub fn console<T>(
         &self,
         state: &State,
         inputs: &InputValues,
-        run: impl FnOnce(&Console<'_>) -> T,
-    ) -> (Option<T>, Diagnostics) {
+        run: impl FnOnce(&Console<'_>, Diagnostics) -> T,
+    ) -> Result<T, Diagnostics> {
         let mut out = Diagnostics::new();
         let Some(blueprint) = Blueprint::new(self, Extras::default(), &mut out) else {
-            return (None, tidy(out));
+            return Err(tidy(out));
         };
         let mut walk =
             Walk::new(self, &blueprint, Phase::Plan, state, inputs, Environment::default());
@@ -132,7 +132,7 @@ impl Engine {
         {
             drop(walk.evaluate(node, &mut out));
         }
-        (Some(run(&Console { walk })), tidy(out))
+        Ok(run(&Console { walk }, tidy(out)))
     }
 }
 

@@ -84,6 +84,20 @@ impl Evaluator<'_> {
                 .ok();
         }
         let name = call.name.strip_prefix("core::").unwrap_or(&call.name);
+        let environment = self.scope.environment();
+        if name == "plantimestamp" && environment.plan_timestamp.is_none() && !environment.pure_only
+        {
+            let error = || {
+                Diagnostic::error(
+                    "Call to unknown function",
+                    "There is no plan here, so there is no plantimestamp.",
+                )
+            };
+            self.fail(|_| {
+                error().at(&call.name_span).hint("Use timestamp() for the current time.")
+            });
+            return None;
+        }
         let special = || {
             let index =
                 signatures().binary_search_by(|signature| (*signature.name).cmp(name)).ok()?;

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use terrane_syntax::{Diagnostic, Expr, ExprKind};
-use terrane_value::{Bound, Path, PathStep, Refinements, Type, Value, quote, unify};
+use terrane_value::{Bound, Path, PathStep, Refinements, Type, Value, common_type, quote, unify};
 
 use crate::evaluator::Evaluator;
 
@@ -63,6 +63,25 @@ impl Evaluator<'_> {
         if taken { work(self) } else { self.isolated(true, work).0 }
     }
 
+    /// The chosen result as `ty`, the type that it shares with the `other`.
+    fn chosen(&mut self, value: &Value, other: &Type, ty: Type, expr: &Expr) -> Value {
+        // Beside a list or map of undecided type, the references don't reconcile the elements.
+        let undecided = *other == ty && !ty.is_set() && ty.element().is_some_and(Type::is_dynamic);
+        if undecided && common_type(value.children()).is_none() {
+            self.fail_in(expr, |_| {
+                let detail = format!(
+                    "The other result is {}, so the elements of this one must have one type.",
+                    other.with_article()
+                );
+                Diagnostic::error(INCONSISTENT, detail)
+                    .hint("Convert this one with tolist or tomap.")
+            });
+            return Value::unknown(ty);
+        }
+        let what = "this result, which must take the type that both share";
+        self.convert(value, &ty, expr, INCONSISTENT, what).unwrap_or_else(|| Value::unknown(ty))
+    }
+
     pub fn conditional(&mut self, condition: &Expr, then: &Expr, otherwise: &Expr) -> Value {
         let test = self.condition(condition);
         let choice = test.as_ref().and_then(Value::as_bool);
@@ -82,10 +101,9 @@ impl Evaluator<'_> {
             None if a.is_null() && b.is_null() => Value::null(ty),
             None => test.unknown_like(ty).refine(either(&a, &b)),
             Some(choice) => {
-                let (value, expr) = if choice { (&a, then) } else { (&b, otherwise) };
-                let what = "this result, which must take the type that both share";
-                self.convert(value, &ty, expr, INCONSISTENT, what)
-                    .unwrap_or_else(|| Value::unknown(ty))
+                let (value, other, expr) =
+                    if choice { (&a, &b, then) } else { (&b, &a, otherwise) };
+                self.chosen(value, other.ty(), ty, expr)
             }
         };
         result.with_marks(test.marks() | a.marks() | b.marks())

@@ -266,7 +266,7 @@ impl<'a> Evaluator<'a> {
     }
 
     /// An object's key as a string that is not null; an unknown after an error.
-    pub fn key(&mut self, key: &Value, expr: &Expr) -> Value {
+    fn key(&mut self, key: &Value, expr: &Expr) -> Value {
         self.require(key, &Type::String, expr, "Invalid object key", "a key")
             .unwrap_or_else(Value::dynamic)
     }

@@ -77,10 +77,19 @@ impl Evaluator<'_> {
         });
     }
 
-    fn filter(&mut self, condition: &Expr) -> Value {
-        let value = self.eval(condition);
-        self.require(&value, &Type::Bool, condition, "Invalid 'for' condition", "a condition")
-            .unwrap_or_else(Value::dynamic)
+    /// A condition or key as a `ty`. Once the result is `open` anyway, an unsuitable one is left for apply to find.
+    fn clause(&mut self, expr: &Expr, ty: &Type, open: bool) -> Value {
+        let value = self.eval(expr);
+        if value.is_unknown() && *ty == Type::String {
+            return value;
+        }
+        let (summary, what) = match ty {
+            Type::Bool => ("Invalid 'for' condition", "a condition"),
+            _ => ("Invalid object key", "a key"),
+        };
+        self.branch(!open, |this| {
+            this.require(&value, ty, expr, summary, what).unwrap_or_else(Value::dynamic)
+        })
     }
 
     pub fn for_expression(&mut self, each: &For, span: &Span) -> Value {
@@ -96,10 +105,9 @@ impl Evaluator<'_> {
         // A condition that is wrong for any element is an error even when there are none.
         let errors = self.problems.errors;
         let anything = || bindings(names, Value::dynamic(), Value::dynamic());
-        let trial = each
-            .condition
-            .as_ref()
-            .map(|condition| self.binding(anything(), |this| this.filter(condition)));
+        let trial = each.condition.as_ref().map(|condition| {
+            self.binding(anything(), |this| this.clause(condition, &Type::Bool, false))
+        });
         if self.problems.errors > errors {
             return Value::dynamic();
         }
@@ -127,7 +135,7 @@ impl Evaluator<'_> {
 
     fn iteration(&mut self, each: &For, span: &Span, results: &mut Results) {
         if let Some(condition) = &each.condition {
-            let included = self.filter(condition);
+            let included = self.clause(condition, &Type::Bool, results.unknown.is_some());
             results.depend_on(&included);
             if included.as_bool() != Some(true) {
                 return;
@@ -135,8 +143,7 @@ impl Evaluator<'_> {
         }
         self.produce(span);
         let Some(key_expr) = &each.key else { return results.items.push(self.eval(&each.value)) };
-        let key = self.eval(key_expr);
-        let key = if key.is_unknown() { key } else { self.key(&key, key_expr) };
+        let key = self.clause(key_expr, &Type::String, results.unknown.is_some());
         results.depend_on(&key);
         let Some(name) = key.as_shared_str() else { return };
         let group = results.groups.entry(name.clone()).or_insert_with(|| Vec::with_capacity(1));

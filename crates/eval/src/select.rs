@@ -44,7 +44,8 @@ fn index(value: &Value, key: &Value) -> Result<Value, Miss> {
         _ => return Err(Miss::NoParts),
     };
     let key = convert(key, &key_type).map_err(Miss::KeyType)?;
-    if key.is_unknown() || (value.is_unknown() && ty.is_collection()) {
+    // Like OpenTofu, and unlike Terraform, we know nothing of an unknown object's `["name"]`.
+    if key.is_unknown() || (value.is_unknown() && !ty.is_tuple()) {
         return unknown(ty.element().unwrap_or(&Type::Dynamic));
     }
     let position = key.as_number().and_then(|number| number.to_usize());

@@ -95,7 +95,7 @@ impl Evaluator<'_> {
                 format!("This is {found}, and only a string, number or bool can go into a string.");
             Diagnostic::error("Invalid template interpolation value", detail).hint(hint)
         });
-        Value::string("")
+        Value::string("").with_marks(if value.is_null() { Marks::NONE } else { value.marks() })
     }
 
     fn if_directive(

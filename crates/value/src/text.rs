@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::fmt::Write;
 use std::sync::Arc;
 
+use unicode_normalization::char::{compose, is_combining_mark};
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 use unicode_segmentation::UnicodeSegmentation;
 
@@ -24,14 +25,23 @@ pub(crate) fn normalize_shared(text: Arc<str>) -> Arc<str> {
 }
 
 /// The part of `text` that stays a prefix whatever is appended: a later accent could merge with its last character.
+/// It is as long as the references make it, since it decides which comparisons are known while planning.
 pub fn stable_prefix(text: &str) -> String {
     const NEVER_MERGE: &str = "-_:;/\\,.(){}[]|?!~ \t@#$%^&*+\"'";
     let text = normalize(text);
-    let last = text.graphemes(true).next_back().unwrap_or_default();
-    if last.len() == 1 && NEVER_MERGE.contains(last) {
-        return text.into_owned();
+    let mut clusters: Vec<&str> = text.graphemes(true).collect();
+    let line_end = clusters.iter().position(|cluster| matches!(*cluster, "\n" | "\r"));
+    match line_end.filter(|_| !text.ends_with(takes_accents)) {
+        Some(line_end) => clusters.truncate(line_end),
+        None => _ = clusters.pop_if(|last| last.len() > 1 || !NEVER_MERGE.contains(*last)),
     }
-    text.strip_suffix(last).unwrap_or_default().to_owned()
+    clusters.concat()
+}
+
+fn takes_accents(c: char) -> bool {
+    is_combining_mark(c)
+        || ('\u{300}'..'\u{370}').any(|accent| compose(c, accent).is_some())
+        || c.nfd().count() > 1
 }
 
 /// Whether `c` is a letter, mark, number, punctuation, symbol or the ASCII space, as Go's `IsPrint` asks.

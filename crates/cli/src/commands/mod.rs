@@ -2,6 +2,7 @@
 
 mod apply;
 pub mod completions;
+mod console;
 mod fmt;
 mod force_unlock;
 mod get;
@@ -32,6 +33,7 @@ pub const ALL: &[&Command] = &[
     &apply::COMMAND,
     &apply::DESTROY,
     &completions::COMMAND,
+    &console::COMMAND,
     &fmt::COMMAND,
     &force_unlock::COMMAND,
     &get::COMMAND,

@@ -1,0 +1,105 @@
+//! `terrane console`.
+
+mod editor;
+mod input;
+
+use std::io::{self, IsTerminal};
+use std::sync::Arc;
+
+use terrane_engine::Console;
+use terrane_eval::{format_type, format_value};
+use terrane_syntax::{Diagnostic, Diagnostics, parse_expression};
+
+use crate::args::{Args, Command};
+use crate::context::Context;
+use crate::flags;
+use crate::outcome::{Exit, Outcome, keep_until_exit};
+use crate::session::Session;
+use crate::terminal::Terminal;
+
+pub const COMMAND: Command = Command {
+    name: "console",
+    summary: "Try expressions against the configuration and the state",
+    description: "Reads one expression at a time, from the terminal or a pipe, and prints its value. \
+        It changes nothing. A variable without a value is unknown.",
+    operands: "",
+    operand_count: 0..=0,
+    flags: &[&[flags::STATE], flags::VARIABLES],
+    run,
+};
+
+const HELP: &str = "\
+Type an expression, such as var.region or cidrsubnet(\"10.0.0.0/16\", 8, 1), to see its value.
+type(EXPRESSION) shows its type. Resources have the values that the state holds.
+
+An expression goes on to the next line while a bracket is open, or after a final \\.
+Tab completes names, and the arrow keys bring back earlier lines.
+To leave, type exit or press Ctrl-D.";
+
+fn run(context: &Context, args: &Args) -> Outcome {
+    let mut session = Session::open(context, args)?;
+    let state = keep_until_exit(session.state_home()?.read()?.state);
+    let mut diagnostics = Diagnostics::new();
+    let inputs = session.variables.given().parse(&session.config.module, &mut diagnostics);
+    context.terminal.check(diagnostics)?;
+    let engine = session.engine(Some(state), Arc::new(()))?;
+    engine.console(state, &inputs, |console, mut problems| {
+        if problems.has_errors() {
+            problems.push(Diagnostic::warning(
+                "Some values are missing",
+                "What the errors kept from being computed shows as unknown.",
+            ));
+        }
+        context.terminal.report(problems);
+        if io::stdin().is_terminal() {
+            editor::run(console, &context.terminal)
+        } else {
+            run_piped(console, &context.terminal)
+        }
+    })?
+}
+
+/// Stops at the first error.
+fn run_piped(console: &Console, terminal: &Terminal) -> Outcome {
+    let mut pending = input::Pending::default();
+    for line in io::stdin().lines() {
+        let line =
+            line.map_err(|error| Diagnostic::error("Cannot read the input", format!("{error}.")))?;
+        match pending.push(&line) {
+            Some(entry) if entry == "exit" => return Ok(Exit::SUCCESS),
+            Some(entry) => answer(&entry, console, terminal)?,
+            None => {}
+        }
+    }
+    if let Some(entry) = pending.finish() {
+        answer(&entry, console, terminal)?;
+    }
+    Ok(Exit::SUCCESS)
+}
+
+fn answer(entry: &str, console: &Console, terminal: &Terminal) -> Result<(), Diagnostics> {
+    let mut diagnostics = Diagnostics::new();
+    let text = match entry {
+        "" => String::new(),
+        "help" => HELP.into(),
+        _ => {
+            let expr = parse_expression("<console-input>", entry)?;
+            let call = expr
+                .as_call()
+                .filter(|call| matches!(&*call.name, "type" | "core::type") && !call.expand_last);
+            match call.as_ref().map(|call| call.args.as_slice()) {
+                Some([argument]) => format_type(console.evaluate(argument, &mut diagnostics).ty()),
+                _ => format_value(&console.evaluate(&expr, &mut diagnostics)),
+            }
+        }
+    };
+    if diagnostics.has_errors() {
+        return Err(diagnostics);
+    }
+    if !diagnostics.is_empty() {
+        terminal.eprint(&terrane_render::diagnostics(&diagnostics, &terminal.style()));
+    }
+    // A program on the other end of the pipe may be waiting for this answer.
+    terminal.status(text);
+    Ok(())
+}

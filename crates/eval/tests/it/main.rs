@@ -1,0 +1,40 @@
+//! What the recorded cases can't show: the wording of errors, causes, limits, and bodies under made-up schemas.
+
+mod bodies;
+mod expressions;
+
+use terrane_eval::{Environment, Scope};
+use terrane_syntax::{Diagnostic, Diagnostics, Traversal};
+use terrane_value::{Cause, Marks, Type, Value};
+
+/// Has `later` and `soon`, which are unknown; `secret` and `secrets`; and `n`, which is 3.
+#[derive(Default)]
+struct Names(Environment);
+
+impl Scope for Names {
+    fn resolve(&self, path: &Traversal) -> Result<(Value, usize), Diagnostic> {
+        let value = match &*path.root {
+            "later" => Value::unknown_because(Type::Dynamic, Cause(1)),
+            "soon" => Value::unknown_because(Type::Number, Cause(2)),
+            "secret" => Value::from("hunter2").with_marks(Marks::SENSITIVE),
+            "secrets" => {
+                Value::object([("hunter2", "hunter2".into())]).with_marks(Marks::SENSITIVE)
+            }
+            "n" => 3.into(),
+            _ => return Err(Diagnostic::error("Undeclared", "")),
+        };
+        Ok((value, 0))
+    }
+
+    fn environment(&self) -> &Environment {
+        &self.0
+    }
+}
+
+/// All that the diagnostics would tell a user.
+fn told(diagnostics: &Diagnostics) -> String {
+    let values = diagnostics.iter().flat_map(|diagnostic| &diagnostic.values);
+    values.fold(diagnostics.to_string(), |text, (name, description)| {
+        format!("{text} [{name} {description}]")
+    })
+}

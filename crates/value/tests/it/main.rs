@@ -1,0 +1,4 @@
+mod codecs;
+mod numbers;
+mod properties;
+mod values;
