@@ -2,6 +2,7 @@
 
 mod cases;
 mod expressions;
+mod projects;
 mod test;
 
 use std::path::Path;
@@ -41,6 +42,12 @@ const TASKS: &[Task] = &[
         arguments: "ENGINE [COUNT [SEED]]",
         summary: "Hold an engine's console against OpenTofu's on generated expressions",
         run: expressions::run,
+    },
+    Task {
+        name: "projects",
+        arguments: "ENGINE [COUNT [FIRST SEED]]",
+        summary: "Hold an engine's plans and states against OpenTofu's on generated projects",
+        run: projects::run,
     },
 ];
 

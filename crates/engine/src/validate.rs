@@ -2,26 +2,28 @@
 
 use std::collections::BTreeMap;
 
-use terrane_address::{InstanceKey, ResourceMode};
+use terrane_address::InstanceKey;
 use terrane_config::{Import, InputValues};
 use terrane_eval::Environment;
 use terrane_state::State;
 use terrane_syntax::Diagnostics;
-use terrane_value::{Marks, Value};
+use terrane_value::Value;
 
 use crate::Engine;
 use crate::blueprint::{Blueprint, Extras, NodeId, NodeKind, ResourceNode};
 use crate::engine::tidy;
 use crate::graph::{Work, execute};
-use crate::walk::{Each, Instance, Member, Phase, Slot, Walk};
+use crate::walk::{Each, Instance, Member, Phase, Walk};
 
 impl Engine {
     pub fn validate(&self) -> Diagnostics {
         self.warm_up();
         let mut out = Diagnostics::new();
-        if let Some(blueprint) =
-            Blueprint::new(self, Extras { assume_aliases: true, ..Extras::default() }, &mut out)
-        {
+        if let Some(blueprint) = Blueprint::even_if_flawed(
+            self,
+            Extras { assume_aliases: true, ..Extras::default() },
+            &mut out,
+        ) {
             out.extend(validate(self, &blueprint));
         }
         tidy(out)
@@ -44,7 +46,9 @@ impl Work for Validator<'_> {
 
     /// Whatever fails is simply unknown to the rest, so one run finds the errors of all blocks.
     fn begin(&self, node: NodeId) -> Option<Vec<()>> {
-        self.0.attempt(|out| self.check(node, out));
+        if self.0.blueprint.nodes[node].sound {
+            self.0.attempt(|out| self.check(node, out));
+        }
         Some(Vec::new())
     }
 
@@ -84,10 +88,7 @@ impl Validator<'_> {
     fn resource(&self, node: NodeId, resource: &ResourceNode, out: &mut Diagnostics) -> Option<()> {
         let (walk, block) = (&self.0, &resource.block);
         let frame = walk.frames_of(node).first()?;
-        let marks =
-            if block.addr.mode == ResourceMode::Ephemeral { Marks::EPHEMERAL } else { Marks::NONE };
-        let object = Value::dynamic().with_marks(marks);
-        frame.fill(walk.blueprint, node, Slot::Value(object.clone()));
+        let object = Value::dynamic();
         if resource.generated {
             return Some(());
         }

@@ -60,6 +60,14 @@ impl Terminal {
         }
     }
 
+    /// Shows the deferred warnings now. Errors wait for the end, where they decide the exit status.
+    pub fn report_warnings(&self) {
+        let (errors, warnings): (Vec<_>, Vec<_>) =
+            self.take_deferred().into_iter().partition(Diagnostic::is_error);
+        self.report(warnings);
+        self.defer(errors);
+    }
+
     fn stderr_style(&self) -> Style {
         Style {
             color: self.stderr_color(),

@@ -2,20 +2,19 @@
 //! builds on it.
 
 mod destroy;
+mod invoke;
 mod make;
 mod provision;
 mod variables;
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
-use std::time::{Instant, SystemTime};
+use std::time::SystemTime;
 
 use terrane_address::{ProviderSource, ResourceAddr, Version};
 use terrane_config::InputValues;
 use terrane_eval::Environment;
-use terrane_plan::{
-    Action, ActionCall, Event, Import, Mode, Operation, Plan, ResourceChange, Stage, Step,
-};
+use terrane_plan::{Action, Import, Mode, Operation, Plan, ResourceChange, Step};
 use terrane_state::{Edit, State, Transaction};
 use terrane_syntax::{Diagnostic, Diagnostics, Severity};
 
@@ -23,7 +22,7 @@ use crate::Engine;
 use crate::blueprint::{Blueprint, Extras, NodeId, NodeKind};
 use crate::engine::tidy;
 use crate::graph::{Dag, Work, execute};
-use crate::object::{Progress, first_unknown};
+use crate::object::Progress;
 use crate::planner::{Removals, store_output};
 use crate::walk::{Expansion, Member, Phase, Walk};
 
@@ -49,6 +48,13 @@ impl Engine {
         let mut out = Diagnostics::new();
         self.try_apply(plan, inputs, transaction, &mut out);
         tidy(out)
+    }
+
+    /// The errors for which `apply` would refuse a saved plan before it does anything.
+    pub fn check_plan(&self, plan: &Plan, inputs: &InputValues) -> Result<(), Diagnostics> {
+        step_graph(plan)?;
+        variables::merge(&self.config.module, plan, inputs)?;
+        Ok(())
     }
 
     fn try_apply(
@@ -355,48 +361,5 @@ impl<'a> Applier<'a> {
                 "It changes {address}, but count or for_each no longer gives that instance"
             ))
         }))
-    }
-
-    fn invoke(&self, call: &ActionCall, out: &mut Diagnostics) -> Option<()> {
-        let bound = out.ok(self.walk.bind_action(&call.address))?;
-        if let Some(path) = first_unknown(bound.config) {
-            let error = Diagnostic::error(
-                "Configuration contains unknown value",
-                "An argument refers to something that does not exist yet.",
-            );
-            out.push(bound.site.place(error, Some(&path)));
-            return None;
-        }
-        let emit = |stage: Stage<'_>| {
-            self.walk.engine.events.event(Event::Action {
-                address: &call.address,
-                trigger: call.trigger.as_ref(),
-                stage,
-            })
-        };
-        let started = Instant::now();
-        emit(Stage::Started);
-        let secret = bound.config.deep_marks().is_secret();
-        let mut progress = |line: &str| {
-            emit(Stage::Output(if secret {
-                "(output hidden, since an argument is sensitive)"
-            } else {
-                line
-            }))
-        };
-        let done = bound.site.take(
-            bound.process.invoke_action(
-                &call.address.action.type_name,
-                bound.config,
-                &mut progress,
-            ),
-            out,
-        );
-        emit(if done.is_some() {
-            Stage::Completed(started.elapsed())
-        } else {
-            Stage::Failed(started.elapsed())
-        });
-        done
     }
 }

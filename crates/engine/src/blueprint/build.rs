@@ -43,15 +43,19 @@ pub(super) struct Builder<'a> {
 impl Blueprint {
     /// `None` after reporting errors.
     pub fn new(engine: &Engine, extras: Extras<'_>, out: &mut Diagnostics) -> Option<Self> {
-        let mut found = Diagnostics::new();
-        engine.config.validate(&mut found);
-        found.extend(engine.providers.load_schemas());
-        let blueprint = (!found.has_errors()).then(|| {
-            let (blueprint, provider_ids) = Default::default();
-            Builder { engine, extras, blueprint, provider_ids, out: &mut found }.build()
-        });
-        out.extend(found);
-        blueprint.flatten()
+        Self::even_if_flawed(engine, extras, out).filter(|_| !out.has_errors())
+    }
+
+    /// For validation, which goes on to find the errors of the blocks that are sound.
+    pub fn even_if_flawed(
+        engine: &Engine,
+        extras: Extras<'_>,
+        out: &mut Diagnostics,
+    ) -> Option<Self> {
+        engine.config.validate(out);
+        out.ok(engine.providers.load_schemas().into_result(()))?;
+        let (blueprint, provider_ids) = Default::default();
+        Builder { engine, extras, blueprint, provider_ids, out }.build()
     }
 }
 
@@ -63,14 +67,7 @@ impl Builder<'_> {
         }
         self.add_imports();
         self.add_orphans();
-        // Without all the resources, sound references to them would be reported too.
-        if self.out.has_errors() {
-            return None;
-        }
         self.blueprint.ids().for_each(|node| self.link(node));
-        if self.out.has_errors() {
-            return None;
-        }
         let mut blueprint = self.blueprint;
         blueprint.dag = blueprint.subgraph(|_, _| true);
         blueprint.order =
@@ -83,7 +80,7 @@ impl Builder<'_> {
         let info = &mut self.blueprint.modules[module];
         let (slot, call) = (info.slot_count, info.call);
         info.slot_count += 1;
-        self.blueprint.nodes.push(Node { module, slot, kind, edges: Vec::new() });
+        self.blueprint.nodes.push(Node { module, slot, kind, edges: Vec::new(), sound: true });
         if let Some(call) = call {
             self.connect(id, call.expand, EdgeKind::Inside);
             self.connect(call.close, id, EdgeKind::Follows);

@@ -207,7 +207,10 @@ impl Builder<'_> {
     }
 
     fn link_traversal(&mut self, site: Site<'_>, traversal: &Traversal) {
-        let Some(reference) = self.out.ok(Reference::parse(traversal)) else { return };
+        let Some(reference) = self.out.ok(Reference::parse(traversal)) else {
+            self.blueprint.nodes[site.node].sound = false;
+            return;
+        };
         for to in self.needs_of(site, &reference) {
             self.connect(site.node, to, EdgeKind::Reads(reference.clone()));
         }
@@ -228,12 +231,14 @@ impl Builder<'_> {
     fn needs_of(&mut self, site: Site<'_>, reference: &Reference) -> Vec<NodeId> {
         let blueprint = &self.blueprint;
         if !blueprint.check_reference(site.place, reference, self.out) {
+            self.blueprint.nodes[site.node].sound = false;
             return Vec::new();
         }
         match blueprint.reach(site.place.module, &reference.subject) {
             Reach::Node(node) if node == site.node => {
                 if site.own_name == OwnName::Refused {
                     self.out.push(self_reference(reference));
+                    self.blueprint.nodes[site.node].sound = false;
                 }
                 Vec::new()
             }

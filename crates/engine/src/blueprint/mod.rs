@@ -73,6 +73,8 @@ pub(crate) struct Node {
     pub slot: usize,
     pub kind: NodeKind,
     pub edges: Vec<Edge>,
+    /// False if one of its references leads nowhere. It cannot be evaluated then.
+    pub sound: bool,
 }
 
 pub(crate) enum NodeKind {

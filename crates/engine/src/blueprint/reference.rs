@@ -127,8 +127,12 @@ impl Blueprint {
                     .get(name)
                     .and_then(|&node| self.resource(node))
                     .filter(|found| !found.generated);
-                let resource =
-                    found.ok_or_else(|| undeclared_resource(name, module.resources.keys()))?;
+                let resource = match found {
+                    Some(resource) => resource,
+                    // Its type or provider is at fault, which has been reported at its block.
+                    None if module.resources.contains_key(name) => return Ok(()),
+                    None => return Err(undeclared_resource(name, module.resources.keys())),
+                };
                 check_instance_key(&resource.block, key, reference)?;
                 if let Some(check) =
                     resource.block.check.as_deref().filter(|check| place.check != Some(check))

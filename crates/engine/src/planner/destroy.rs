@@ -46,8 +46,7 @@ pub(super) fn plan<'a>(
     let mut refreshed = HashMap::new();
     if !options.skip_refresh && !ground.state.is_empty() {
         let planner = Planner::new(ground, Goal::BeforeDestroy, out)?;
-        let Plan { prior_state, drift, .. } = planner.run(out).0;
-        (plan.prior_state, plan.drift) = (prior_state, drift);
+        plan.prior_state = planner.run(out).0.prior_state;
         refreshed = planner.findings.into_inner().objects;
         if out.has_errors() {
             return None;

@@ -156,7 +156,7 @@ impl<'a> Groundwork<'a> {
             generate_config: options.generate_config.is_some(),
             assume_aliases: false,
         };
-        let blueprint = Blueprint::new(engine, extras, out)?;
+        let blueprint = Blueprint::even_if_flawed(engine, extras, out)?;
         out.extend(validate(engine, &blueprint));
         let variables = engine.config.module.variables.values();
         out.extend(

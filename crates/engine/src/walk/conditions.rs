@@ -64,7 +64,7 @@ impl Scope<'_> {
             };
             if status == CheckStatus::Fail {
                 let mut failure = self.failure(rule, rules, &mut found);
-                failure.address = self.frame.address.has_keys().then(|| object.to_owned());
+                failure.address = object.contains('[').then(|| object.to_owned());
                 found.push(failure);
             }
             self.walk.checks.record(

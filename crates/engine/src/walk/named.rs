@@ -30,7 +30,11 @@ impl Walk<'_> {
             (_, None) => self.inputs.get(&*variable.name).cloned(),
             (None, _) => None,
         };
-        if given.is_none() && variable.is_required() && self.partial_state {
+        // Validation has named a missing argument already.
+        if given.is_none()
+            && variable.is_required()
+            && (self.partial_state || self.phase == Phase::Validate)
+        {
             return Some(unknown());
         }
         if let (Some(message), Some(_)) =
@@ -40,7 +44,17 @@ impl Walk<'_> {
             let detail = format!("The variable \"{}\" is deprecated: {message}", variable.name);
             out.push(Diagnostic::warning("Deprecated variable", detail).at(span));
         }
-        let value = out.ok(variable.finalize(given.as_ref()))?;
+        let declared = || {
+            format!(
+                "The variable is declared on {} line {}.",
+                variable.span.file_name(),
+                variable.span.line()
+            )
+        };
+        let value = variable.finalize(given.as_ref());
+        let value =
+            out.ok(value
+                .map_err(|error| if argument.is_some() { error.hint(declared()) } else { error }))?;
         if value.deep_marks().is_ephemeral() && !variable.ephemeral {
             let detail = format!(
                 "This value is ephemeral, but the variable \"{}\" may be stored.",

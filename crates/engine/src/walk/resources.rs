@@ -50,6 +50,14 @@ impl ResourceSlot {
     }
 }
 
+fn marks_of(resource: &ResourceNode) -> Marks {
+    if resource.address.resource.mode == ResourceMode::Ephemeral {
+        Marks::EPHEMERAL
+    } else {
+        Marks::NONE
+    }
+}
+
 impl<'a> Member<'a> {
     pub fn new(
         node: NodeId,
@@ -99,6 +107,9 @@ impl<'a> Walk<'a> {
         finished: bool,
     ) -> Result<Value, Diagnostic> {
         let Some(resource) = self.blueprint.resource(node) else { return Ok(Value::dynamic()) };
+        if self.phase == Phase::Validate {
+            return Ok(Value::dynamic().with_marks(marks_of(resource)));
+        }
         let slot = frame.slot(self.blueprint, node);
         match slot
             .unwrap_or_else(|| frame.fill(self.blueprint, node, Slot::Resource(Box::default())))
@@ -107,7 +118,6 @@ impl<'a> Walk<'a> {
                 slot.whole.get_or_init(|| self.assemble(resource, frame, slot)).clone()
             }
             Slot::Resource(slot) => self.assemble(resource, frame, slot),
-            Slot::Value(value) => Ok(value.clone()),
             _ => Ok(Value::dynamic()),
         }
     }
@@ -131,8 +141,7 @@ impl<'a> Walk<'a> {
                 values.insert(key.clone(), Some(value));
             }
         }
-        let is_ephemeral = address.resource.mode == ResourceMode::Ephemeral;
-        let marks = if is_ephemeral { Marks::EPHEMERAL } else { Marks::NONE };
+        let marks = marks_of(resource);
         if values.is_empty() && self.partial_state {
             return Ok(Value::dynamic().with_marks(marks));
         }

@@ -147,6 +147,7 @@ impl<'a> Scope<'a> {
                     .cloned()
                     .unwrap_or_else(Value::dynamic)
             }
+            (_, Subject::Resource { .. }) if walk.phase == Phase::Validate => Value::dynamic(),
             _ => return Err(unavailable(subject)),
         };
         Ok((value, below_name))

@@ -83,6 +83,14 @@ fn difference_at(want: &Value, got: &Value, place: &str) -> Option<String> {
     }
 }
 
+/// The row that another run would give, if only its UUIDs were new.
+pub fn with_other_uuids(row: &Value) -> Value {
+    static UUID: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| {
+        regex::Regex::new("[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}").expect("a valid pattern")
+    });
+    serde_json::from_str(&UUID.replace_all(&row.to_string(), "another")).expect("still JSON")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -70,8 +70,16 @@ impl Suite {
         });
         files.retain(|path| recording::load(path).is_err());
         self.trials("", files, |stage, path| match is_case(path) {
-            true => record_case(stage, path),
+            true => record_case(stage, path, Runs::Two),
             false => expressions::record(path).map(Ok),
+        })
+    }
+
+    /// The same for a case in which only UUIDs vary, so that one run of the reference is enough.
+    pub fn quick_recorders(&self, case: &Path) -> Vec<Trial> {
+        let stale = recording::load(case).is_err().then(|| case.to_owned());
+        self.trials("", stale.into_iter().collect(), |stage, path| {
+            record_case(stage, path, Runs::One)
         })
     }
 
@@ -142,8 +150,14 @@ fn check_case(stage: &Stage, path: &Path, engine: &Path, turns: Turns) -> Verdic
     Ok(Ok(()))
 }
 
-/// Runs the reference twice, so that what differs from run to run is not demanded of others.
-fn record_case(stage: &Stage, path: &Path) -> Verdict {
+/// What differs from run to run is not demanded of others.
+enum Runs {
+    /// UUIDs are taken to differ.
+    One,
+    Two,
+}
+
+fn record_case(stage: &Stage, path: &Path, runs: Runs) -> Verdict {
     let case = match Case::read(path) {
         Ok(case) => case,
         Err(problem) => return Ok(Err(problem)),
@@ -155,7 +169,11 @@ fn record_case(stage: &Stage, path: &Path) -> Verdict {
         (!is_shown).then(|| "the reference cannot show this plan".to_owned())
     };
     let play = || stage.with_project(&case, |project| play::play(&case, project, &engines, judge));
-    let (first, second) = (play()?, play()?);
+    let first = play()?;
+    let second = match runs {
+        Runs::One => first.clone().map(|rows| rows.iter().map(compare::with_other_uuids).collect()),
+        Runs::Two => play()?,
+    };
     Ok(first.and_then(|first| {
         let rows: Vec<_> = first.iter().zip(&second?).map(|(a, b)| compare::stable(a, b)).collect();
         recording::save(path, &rows);
