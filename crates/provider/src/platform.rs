@@ -12,11 +12,6 @@ pub(crate) fn heap_bytes(pid: u32) -> Option<u64> {
     Some(line.split_whitespace().next()?.parse::<u64>().ok()? * 1024)
 }
 
-/// Whether a process has exited, though the kernel may still be freeing its memory.
-pub(crate) fn is_being_torn_down(pid: u32) -> bool {
-    cfg!(target_os = "linux") && heap_bytes(pid).is_none()
-}
-
 #[cfg(unix)]
 mod system {
     use std::fs::File;

@@ -9,7 +9,6 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
 use shared_child::SharedChild;
-use tempfile::TempDir;
 
 use super::channel::Channel;
 use super::output::{Output, read_line};
@@ -20,7 +19,6 @@ use crate::wire::Method;
 const CLOSE_GRACE: Duration = Duration::from_secs(2);
 /// How long it gets when terrane is waiting to exit.
 const EXIT_GRACE: Duration = Duration::from_millis(100);
-const EXIT_POLL: Duration = Duration::from_millis(1);
 /// How long to wait for a dying provider's status and last output.
 const DEATH_WAIT: Duration = Duration::from_secs(2);
 
@@ -33,12 +31,11 @@ pub fn shut_down_all() {
     processes.iter().for_each(Process::close);
     let deadline = Instant::now() + EXIT_GRACE;
     for process in &processes {
-        // Freeing a large provider's memory takes tens of milliseconds, and needs nothing of us.
-        while !process.has_exited() && Instant::now() < deadline {
-            process.wait_until(Instant::now() + EXIT_POLL, |life| life.status.is_some());
-        }
-        process.kill();
-        process.life.lock().socket_folder = None;
+        process.end_by(deadline);
+    }
+    // In a container whose first process reaps nothing, an orphan would stay a zombie for good.
+    for process in &processes {
+        process.wait_until(deadline + DEATH_WAIT, |life| life.status.is_some());
     }
 }
 
@@ -56,7 +53,6 @@ struct Life {
     closing: bool,
     status: Option<ExitStatus>,
     stderr_ended: bool,
-    socket_folder: Option<TempDir>,
 }
 
 impl Process {
@@ -74,11 +70,10 @@ impl Process {
                 Ok(parts) => parts,
                 Err(error) => return drop(report.send(Err(error))),
             };
-            process.life.lock().socket_folder = Some(socket_folder);
             let _ = report.send(Ok((process.clone(), first_line)));
             let status = process.child.wait().unwrap_or_default();
-            drop(tether);
-            process.update(|life| (life.status, life.socket_folder) = (Some(status), None));
+            drop((tether, socket_folder));
+            process.update(|life| life.status = Some(status));
         })?;
         spawned.recv().map_err(io::Error::other)?
     }
@@ -147,10 +142,6 @@ impl Process {
         let status = self.life.lock().status;
         self.kill();
         status
-    }
-
-    fn has_exited(&self) -> bool {
-        self.life.lock().status.is_some() || platform::is_being_torn_down(self.child.id())
     }
 
     fn end_by(&self, deadline: Instant) {

@@ -35,7 +35,8 @@ fn each_configuration_is_launched_once() -> TestResult {
         project.forget_calls();
         project.run(command).success();
         assert_eq!(project.calls(&["Start"]).len(), 2, "{command}");
-        project.wait_for_providers_to_end();
+        // Not even a zombie is left.
+        project.shell("kill -0 $(awk '/Start/ { print $1 }' calls.log)").exits(1);
     }
     Ok(())
 }

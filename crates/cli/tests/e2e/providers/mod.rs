@@ -1,6 +1,7 @@
 //! How terrane treats providers, mostly shown with the scripted one, which this program serves.
 
 mod faults;
+mod features;
 mod launches;
 mod nesting;
 mod real;
@@ -16,6 +17,7 @@ use terrane_testkit::{Project, Trial, wait_until};
 pub fn trials() -> Vec<Trial> {
     let topics = [
         faults::trials(),
+        features::trials(),
         launches::trials(),
         nesting::trials(),
         real::trials(),
