@@ -190,9 +190,7 @@ impl<'a> Lexer<'a> {
             }
             [b'\n', ..] => (Kind::Newline, 1),
             [b'\r', b'\n', ..] => (Kind::Newline, 2),
-            [b'#', ..] | [b'/', b'/', ..] => {
-                (Kind::LineComment, rest.find('\n').map_or(rest.len(), |at| at + 1))
-            }
+            [b'#', ..] | [b'/', b'/', ..] => self.line_comment(),
             [b'/', b'*', ..] => self.block_comment(),
             [b'0'..=b'9', ..] => (Kind::Number, number_length(rest.as_bytes())),
             [b'"', ..] => {
@@ -237,6 +235,18 @@ impl<'a> Lexer<'a> {
             Some(_) => self.at += c.len_utf8(),
             None => self.emit(Kind::Invalid, c.len_utf8()),
         }
+    }
+
+    fn line_comment(&mut self) -> (Kind, usize) {
+        let rest = self.rest();
+        if let Some(end) = rest.find('\n') {
+            return (Kind::LineComment, end + 1);
+        }
+        // If lines end in CR alone, this comment would silently swallow the rest of the file.
+        if rest.trim_end().contains('\r') {
+            self.error(1, stray::character('\r'));
+        }
+        (Kind::LineComment, rest.len())
     }
 
     fn block_comment(&mut self) -> (Kind, usize) {
@@ -359,6 +369,13 @@ fn text_length(bytes: &[u8], quoted: bool) -> usize {
             [b'"' | b'\n' | b'\r', ..] if quoted => return at,
             [b'\\', b'"' | b'\\', ..] if quoted => 2,
             [b'\n', ..] => return at + 1,
+            // In the references this one blank is out of a following strip marker's reach.
+            [b'$' | b'%', b' ' | b'\t' | b'\r', b'\n', ..]
+            | [b'$' | b'%', b' ' | b'\t', b'\r', b'\n', ..]
+                if !quoted =>
+            {
+                return at + 2;
+            }
             _ => 1,
         };
     }

@@ -93,6 +93,7 @@ impl<'a> Reader<'a> {
                 expected().hint("JSON has no comments; use a property named \"//\".")
             }
             Some(c) if c == '\'' || !(c.is_ascii() || c.is_alphabetic()) => stray::character(c),
+            Some('`') => expected().hint("Delete any ``` lines that were pasted with the text."),
             Some(_) => expected(),
         };
         error.at(&Span::new(self.file, self.at..self.at + next.map_or(0, char::len_utf8)))

@@ -45,6 +45,7 @@ fn pasted_characters_are_named() {
         ("a.tf", "\na\u{a0}= 1\n", "no-break space"),
         ("a.tf", "\na = “b”\n", "curly quote"),
         ("a.tf", "\n<<<<<<< HEAD\na = 1\n=======\na = 2\n>>>>>>> b\n", "merge-conflict marker"),
+        ("a.tf", "\n# note\ra = 1\r", "carriage return"),
         ("a.json", "{\n“a”: 1}", "curly quote"),
         ("a.json", "{\n\u{a0}\"a\": 1}", "no-break space"),
         ("a.json", "{\n<<<<<<< HEAD\n}", "merge-conflict marker"),

@@ -61,6 +61,11 @@ fn a_strip_marker_stops_at_the_end_of_its_line() {
 }
 
 #[test]
+fn a_strip_marker_spares_one_blank_between_a_sign_and_the_line_break() {
+    check("<<E\n5% \n${~ a}5%  \n${~ a}\nE\n", r#"<"5% " a "5%" a "\n">"#);
+}
+
+#[test]
 fn variables_leave_out_names_bound_by_for() {
     let text =
         r#"[[for k, v in v.all : { k = v[i] }], k.x, "%{ for j in j }${j}${f(n)}%{ endfor }"]"#;
