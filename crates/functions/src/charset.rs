@@ -126,8 +126,10 @@ impl Charset {
             Latin5 => text.chars().map(|c| (0..=0xff).find(|byte| latin5(*byte) == c)).collect(),
             SingleByte(_) if has_high_control(text) => None,
             SingleByte(encoding) | MultiByte(encoding) => {
-                let (bytes, _, lossy) = encoding.encode(text);
-                (!lossy).then(|| bytes.into_owned())
+                // Browsers also substitute look-alikes, such as a backslash for the yen sign.
+                let bytes = encoding.encode(text).0;
+                let is_faithful = encoding.decode_without_bom_handling(&bytes).0 == text;
+                is_faithful.then(|| bytes.into_owned())
             }
             Utf16 { little_endian, marked } => {
                 let units = marked.then_some(0xfeff).into_iter().chain(text.encode_utf16());

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::hash::{Hash, Hasher};
 
-use terrane_value::{Kind, Value};
+use terrane_value::Value;
 
 /// Below this length a walk is as quick as an index.
 const SHORT: usize = 64;
@@ -23,23 +23,7 @@ impl Eq for Key {}
 
 impl Hash for Key {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        feed(&self.0, state);
-    }
-}
-
-fn feed(value: &Value, state: &mut impl Hasher) {
-    match value.kind() {
-        Kind::Bool(value) => value.hash(state),
-        Kind::String(text) => text.hash(state),
-        Kind::Number(number) if number.is_integer() => match number.to_i64() {
-            Some(small) => small.hash(state),
-            None => number.to_bigint().hash(state),
-        },
-        Kind::Number(number) => number.to_string().hash(state),
-        _ => {
-            value.entries().map(|entries| entries.keys()).hash(state);
-            value.children().iter().for_each(|child| feed(child, state));
-        }
+        self.0.hash(state);
     }
 }
 

@@ -52,7 +52,8 @@ pub fn functions() -> Vec<Function> {
             extreme(call, Ordering::Less)
         })
         .variadic(number("numbers")),
-        define("sum", "Adds up a list or set of numbers.", [any("list")], Type::Number, sum),
+        define("sum", "Adds up a list or set of numbers.", [any("list")], Type::Dynamic, sum)
+            .inferring(|_| Ok(Type::Number)),
         define(
             "parseint",
             "Reads a whole number in a base.",

@@ -58,7 +58,7 @@ fn common_set_type(call: &Call) -> Result<Type> {
         .map(|set| element_type(set.ty()))
         .collect();
     let element = if types.is_empty() { Some(Type::Dynamic) } else { unify(&types) };
-    element.map(Type::set).ok_or_else(|| CallError::new("the sets' elements have no common type"))
+    element.map(Type::set).ok_or_else(no_common_type)
 }
 
 fn converted(call: &Call) -> Result<(Type, Vec<Value>)> {
@@ -67,8 +67,22 @@ fn converted(call: &Call) -> Result<(Type, Vec<Value>)> {
     Ok((ty, sets))
 }
 
+/// An untyped null or unknown leaves the common type open, and each set then keeps its own.
+fn check_alike(sets: &[Value]) -> Result<()> {
+    if sets.windows(2).all(|pair| pair[0].ty() == pair[1].ty()) {
+        Ok(())
+    } else {
+        Err(no_common_type())
+    }
+}
+
+fn no_common_type() -> CallError {
+    CallError::new("the sets' elements have no common type")
+}
+
 fn union(call: &Call) -> Result {
     let (ty, sets) = converted(call)?;
+    check_alike(&sets)?;
     Ok(Value::set(element_type(&ty), sets.iter().flat_map(Value::children).cloned()))
 }
 
@@ -78,6 +92,7 @@ fn filter_first(call: &Call, shared: bool) -> Result {
     if !sets.iter().all(Value::is_wholly_known) {
         return Ok(call.unknown(ty));
     }
+    check_alike(&sets)?;
     if shared {
         sets.sort_by_key(|set| set.children().len());
     }

@@ -68,7 +68,7 @@ fn json_encode(call: &Call) -> Result {
 /// What the certain start of an unknown document says of its type.
 fn json_type(call: &Call) -> Result<Type> {
     match call.arg(0).refinements().prefix.trim_start().chars().next() {
-        None | Some('{' | '[' | 'n' | BYTE_ORDER_MARK) => Ok(Type::Dynamic),
+        None | Some('{' | '[' | 'n') => Ok(Type::Dynamic),
         Some('"') => Ok(Type::String),
         Some('t' | 'f') => Ok(Type::Bool),
         Some('-' | '.' | '0'..='9') => Ok(Type::Number),
@@ -80,7 +80,12 @@ fn json_type(call: &Call) -> Result<Type> {
 }
 
 fn json_decode(call: &Call) -> Result {
-    let text = call.text(0).strip_prefix(BYTE_ORDER_MARK).unwrap_or(call.text(0));
+    let text = call.text(0);
+    // Skipping it would make a configuration that the references refuse.
+    if text.starts_with(BYTE_ORDER_MARK) {
+        let mend = r#"save the file without it, or wrap the text in trimprefix(..., "\ufeff")"#;
+        return Err(CallError::at(0, format!("the JSON starts with a byte order mark; {mend}")));
+    }
     json::decode_implied(text).map_err(|error| call.explained(0, "the JSON can't be read", error))
 }
 

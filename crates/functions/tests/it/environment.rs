@@ -60,8 +60,10 @@ fn paths_start_from_the_base_directory_and_reads_are_reported() {
 }
 
 #[test]
-fn a_byte_order_mark_is_skipped_in_json_and_warned_of_in_csv() {
-    assert_eq!(call("jsondecode", &["\u{feff}1".into()]), Ok(1.into()));
+fn a_byte_order_mark_is_named_in_json_and_warned_of_in_csv() {
+    assert!(
+        call("jsondecode", &["\u{feff}1".into()]).unwrap_err().message.contains("byte order mark")
+    );
     let mut warnings = Vec::new();
     let mut decode = |text: &str| {
         lookup("csvdecode")
