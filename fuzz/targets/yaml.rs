@@ -1,0 +1,19 @@
+//! No text crashes `yamldecode`, and any string survives `yamlencode` and `yamldecode`.
+
+#![no_main]
+
+use terrane_functions::{CallError, Environment, lookup};
+use terrane_value::Value;
+
+fn call(name: &str, argument: Value) -> Result<Value, CallError> {
+    lookup(name).expect("a built-in function").call(&[argument], &Environment::default())
+}
+
+libfuzzer_sys::fuzz_target!(|text: &str| {
+    if let Ok(value) = call("yamldecode", text.into()) {
+        let _ = call("yamlencode", value);
+    }
+    let value = Value::object([("key", Value::tuple([text.into()]))]);
+    let written = call("yamlencode", value.clone()).expect("a string can be written");
+    assert_eq!(call("yamldecode", written.clone()), Ok(value), "{written}");
+});
