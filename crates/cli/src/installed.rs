@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use terrane_address::{ProviderConfigAddr, ProviderSource, Version};
+use terrane_address::{ProviderConfigAddr, ProviderSource};
 use terrane_config::{Config, ModuleRequest, ModuleResolver, ResolvedModule};
 use terrane_install::{
-    Environment, Hash, InstalledModule, InstalledProviders, LOCK_FILE, LockFile, Manifest,
-    ModuleCall, Package, Requirements, Settings, Want, executable_in,
+    Environment, InstalledModule, InstalledProviders, LOCK_FILE, LockFile, Manifest, ModuleCall,
+    Package, Requirements, Settings, Want, executable_in,
 };
 use terrane_provider::{PluginFactory, ProviderFactory, reattached_providers};
 use terrane_state::State;
@@ -117,8 +117,6 @@ pub fn meaning_of(stored: &ProviderConfigAddr, config: &Config) -> ProviderSourc
 pub struct Selection {
     /// The address to write in the state: under the host that the state or else the lock file uses.
     pub source: ProviderSource,
-    /// The locked version and the verified `h1:` hash; `None` for what the lock file does not govern.
-    pub locked: Option<(Version, Hash)>,
     pub factory: Arc<dyn ProviderFactory>,
 }
 
@@ -131,8 +129,7 @@ pub fn providers(
     let (settings, lock) = (settings(context)?, lock_file()?);
     let installed = InstalledProviders::new(&context.data_dir, cache_dir().as_deref());
     let mut running = reattached()?;
-    let built_in =
-        Selection { source: ProviderSource::built_in(), locked: None, factory: built_in };
+    let built_in = Selection { source: ProviderSource::built_in(), factory: built_in };
     let mut selections = BTreeMap::from([(built_in.source.clone(), built_in)]);
     let mut diagnostics = Diagnostics::new();
     for requirement in
@@ -142,18 +139,15 @@ pub fn providers(
         let source = lock.entry_for(requirement).map_or(&requirement.source, |entry| &entry.source);
         let source = requirement.state_source.as_ref().unwrap_or(source).clone();
         let found = if let Some(factory) = running.remove(&canonical) {
-            Ok((None, factory))
+            Ok(factory)
         } else if let Some(folder) = settings.dev_override(&source) {
             context.terminal.defer(development_warning(&source, folder));
-            development_build(&source, folder).map(|factory| (None, factory))
+            development_build(&source, folder)
         } else {
-            let package = installed.package_for(requirement, &lock);
-            package.map(|package| {
-                (Some((package.version.clone(), package.hash.clone())), factory(&package))
-            })
+            installed.package_for(requirement, &lock).map(|package| factory(&package))
         };
-        if let Some((locked, factory)) = diagnostics.ok(found) {
-            selections.insert(canonical, Selection { source, locked, factory: Arc::new(factory) });
+        if let Some(factory) = diagnostics.ok(found) {
+            selections.insert(canonical, Selection { source, factory: Arc::new(factory) });
         }
     }
     diagnostics.into_result(selections)

@@ -165,6 +165,24 @@ pub fn clean(path: &Path) -> PathBuf {
     if parts.is_empty() { ".".into() } else { parts.iter().collect() }
 }
 
+/// Follows symbolic links. Unlike `canonicalize`, it keeps a relative path relative.
+pub fn resolve_links(path: &Path) -> PathBuf {
+    const MOST_LINKS: usize = 40;
+    fn walk(from: PathBuf, path: &Path, links_left: &mut usize) -> PathBuf {
+        path.components().fold(from, |here, part| {
+            let next = clean(&here.join(part));
+            match fs::read_link(&next) {
+                Ok(target) if *links_left > 0 => {
+                    *links_left -= 1;
+                    walk(here, &target, links_left)
+                }
+                _ => next,
+            }
+        })
+    }
+    walk(".".into(), path, &mut { MOST_LINKS })
+}
+
 /// Whether `path`, taken from some folder, can lead out of it.
 pub fn escapes(path: &Path) -> bool {
     !matches!(clean(path).components().next(), Some(Component::Normal(_) | Component::CurDir))

@@ -43,8 +43,7 @@ pub fn early_context<'a>(
     context: &Context,
     variables: &'a Variables,
 ) -> Result<EarlyContext<'a>, Diagnostic> {
-    let early = EarlyContext::new(variables, &workspace::current(context)?);
-    Ok(EarlyContext { original_dir: context.original_dir.clone(), ..early })
+    Ok(context.early(variables, &workspace::current(context)?))
 }
 
 /// Everything in the working directory that can call modules and need providers.

@@ -1,14 +1,24 @@
+use std::sync::LazyLock;
+
+use terrane_backend::{Environment, authorize_gcs, sign_s3_get};
 use terrane_install::{CloudSigner, Headers, S3Access};
 
 /// Signs module downloads with the credentials that the backends would find.
 pub struct Signer;
 
 impl CloudSigner for Signer {
-    fn sign_s3(&self, _url: &str, _access: &S3Access) -> Result<Headers, String> {
-        Err("s3 sources are not supported yet".into())
+    fn sign_s3(&self, url: &str, access: &S3Access) -> Result<Headers, String> {
+        let S3Access { region, profile, keys, session_token } = access;
+        let keys = keys
+            .as_ref()
+            .map(|(id, secret)| (id.as_str(), secret.as_str(), session_token.as_deref()));
+        sign_s3_get(url, region, profile.as_deref(), keys, &Environment::of_process())
     }
 
-    fn sign_gcs(&self, _url: &str) -> Result<Headers, String> {
-        Err("gcs sources are not supported yet".into())
+    fn sign_gcs(&self) -> Result<Headers, String> {
+        // One token serves every object.
+        static HEADER: LazyLock<Result<(String, String), String>> =
+            LazyLock::new(|| authorize_gcs(&Environment::of_process()));
+        HEADER.clone().map(|header| vec![header])
     }
 }

@@ -13,7 +13,7 @@ pub type Headers = Vec<(String, String)>;
 pub trait CloudSigner: Sync {
     fn sign_s3(&self, url: &str, access: &S3Access) -> Result<Headers, String>;
 
-    fn sign_gcs(&self, url: &str) -> Result<Headers, String>;
+    fn sign_gcs(&self) -> Result<Headers, String>;
 }
 
 /// What a source's URL says about credentials. With neither keys nor profile, the usual ones apply.

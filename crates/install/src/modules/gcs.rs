@@ -123,7 +123,7 @@ impl<'a> BucketPath<'a> {
         let headers = match settings.environment.get("GOOGLE_OAUTH_ACCESS_TOKEN") {
             Some(token) => Ok(vec![("authorization".into(), format!("Bearer {token}"))]),
             None if self.is_emulated => Ok(Vec::new()),
-            None => self.fetcher.signer.sign_gcs(url.as_str()),
+            None => self.fetcher.signer.sign_gcs(),
         };
         signed(url, headers, settings.download_retries)
     }

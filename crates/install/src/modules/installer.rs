@@ -194,7 +194,7 @@ impl<'a> ModuleInstaller<'a> {
         let mut callers = call.key.rmatch_indices('.').map(|(dot, _)| &call.key[..dot]);
         if callers
             .find_map(|caller| self.package_dirs.get(caller))
-            .is_some_and(|package| !module.dir.starts_with(package))
+            .is_some_and(|package| !module.dir.starts_with(files::resolve_links(package)))
         {
             fail!("the path leads out of the package that its caller was downloaded in");
         }

@@ -58,7 +58,8 @@ impl ModuleCall<'_> {
     }
 
     pub(crate) fn local(&self, path: &str) -> InstalledModule {
-        InstalledModule { dir: files::clean(&self.parent_dir.join(path)), version: None }
+        let dir = files::resolve_links(&files::clean(&self.parent_dir.join(path)));
+        InstalledModule { dir, version: None }
     }
 }
 

@@ -15,6 +15,7 @@ pub fn trials() -> Vec<Trial> {
         a_module_cannot_reach_out_of_its_package,
         a_shallow_clone_takes_a_tag,
         buckets_are_asked_with_credentials,
+        siblings_are_fetched_once_each,
         a_gcs_folder_is_fetched_object_by_object,
         unsupported_sources_are_refused_by_name,
     ]
@@ -111,6 +112,24 @@ fn archives_come_in_every_format() -> TestResult {
         project.run("init").success();
         assert_eq!(project.read(".terraform/modules/it/source/main.tf").as_bytes(), SAYS_HELLO);
     }
+    Ok(())
+}
+
+fn siblings_are_fetched_once_each() -> TestResult {
+    let (server, project) = (Server::start(), project_with(""));
+    let mut calls = String::new();
+    for (name, file) in [("a", "one"), ("b", "two"), ("c", "one"), ("d", "three")] {
+        server.serve(&format!("/{file}.zip"), Reply::ok(zip(&[("name", file.as_bytes())])));
+        calls += &format!(
+            "module \"{name}\" {{ source = \"{}\" }}\n",
+            server.url(&format!("/{file}.zip"))
+        );
+    }
+    project.write("main.tf", calls).run("init").success();
+    project.run("init").success();
+    assert_eq!(server.visits(".zip").len(), 3);
+    let listing = project.shell("cd .terraform/modules && cat */name && ls -A").success().stdout;
+    assert_eq!(listing, "onetwoonethreea\nb\nc\nd\nmodules.json\n");
     Ok(())
 }
 

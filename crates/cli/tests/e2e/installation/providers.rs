@@ -106,7 +106,7 @@ fn a_damaged_or_unwritable_cache_only_costs_a_download() -> TestResult {
     let (registry, release, project) = widget_project(stand_in("widget", "one"));
     project.run("init").success();
     for damage in [
-        "echo more | tee -a ../cache/packages-v1/*/terraform-provider-widget",
+        "echo more | tee -a ../cache/packages-v1/*/*/terraform-provider-widget",
         "rm -r ../cache && touch ../cache",
     ] {
         project.shell(&format!("rm -r .terraform && {damage}")).success();
