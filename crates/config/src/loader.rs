@@ -18,7 +18,7 @@ use crate::{
 /// Far beyond real use. It stops a module that calls itself under ever new paths.
 const MAX_DEPTH: usize = 64;
 /// A few folders that each call the next twice would otherwise fill the memory.
-const MAX_CALLS: usize = 250_000;
+const MAX_CALLS: usize = 100_000;
 
 /// Loads configuration, and parses each folder once however often it is asked for.
 pub struct Loader {

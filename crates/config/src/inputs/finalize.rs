@@ -69,8 +69,8 @@ impl Variable {
             (InputSource::Flag, _) => " with -var".to_owned(),
             _ => String::new(),
         };
-        // An excerpt from a variables file would show the secret itself.
-        let may_quote = given.source == InputSource::Caller || !self.marks().is_secret();
+        // An excerpt from a variables file could show a secret.
+        let may_quote = given.source == InputSource::Caller;
         let span = given.span.as_ref().filter(|_| may_quote).unwrap_or(&self.span);
         Diagnostic::error(summary, format!("The value given for var.{name}{origin} {fault}."))
             .at(span)

@@ -88,13 +88,25 @@ impl GivenValues {
                 && !name.starts_with(".#")
         });
         for name in standard.chain(automatic) {
-            self.read_file(&clean_path(&dir.join(name)), InputSource::AutoFile, diagnostics);
+            let path = clean_path(&dir.join(name));
+            if !name.contains(".auto.") && !path.exists() {
+                let detail =
+                    format!("{} is a link to nothing, so it sets no variables.", path.display());
+                diagnostics.push(Diagnostic::warning("File ignored", detail));
+                continue;
+            }
+            self.read_file(&path, InputSource::AutoFile, diagnostics);
         }
     }
 
     fn read_file(&mut self, path: &Path, source: InputSource, diagnostics: &mut Diagnostics) {
         let Some(file) = diagnostics.ok(files::read_source(&Disk, path)) else { return };
-        let mut body = files::parse_source(&file, diagnostics);
+        // A pipe such as /dev/fd/63 has no ending to go by.
+        let looks_like_json =
+            !file.name.ends_with(".tfvars") && file.text.trim_start().starts_with('{');
+        let parse =
+            if looks_like_json { terrane_syntax::parse_json_file } else { files::parse_source };
+        let mut body = parse(&file, diagnostics);
         if !body.is_json() {
             let declarations;
             (declarations, body) =
