@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use terrane_config::{EarlyContext, RootInputs};
 use terrane_render::Style;
 use terrane_syntax::Diagnostic;
 
@@ -53,6 +54,14 @@ impl Context {
             input: input_allowed && args.is_on(&flags::INPUT),
             in_automation: setting("TF_IN_AUTOMATION").is_some(),
         })
+    }
+
+    /// What early evaluation needs, as for module sources and the backend.
+    pub fn early<'a>(&self, inputs: &'a dyn RootInputs, workspace: &str) -> EarlyContext<'a> {
+        EarlyContext {
+            original_dir: self.original_dir.clone(),
+            ..EarlyContext::new(inputs, workspace)
+        }
     }
 
     /// How to render plans and states for standard output.

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use terrane_config::{Config, EarlyContext, Loader, RootInputs};
+use terrane_config::{Config, EarlyContext, Loader};
 use terrane_engine::{Engine, Factories, Setup};
 use terrane_install::Requirements;
 use terrane_plan::EventSink;
@@ -110,15 +110,5 @@ impl<'a> Session<'a> {
         }));
         signals::on_stop(|| engine.interrupt());
         Ok(engine)
-    }
-}
-
-impl Context {
-    /// What early evaluation needs, as for module sources and the backend.
-    pub fn early<'a>(&self, inputs: &'a dyn RootInputs, workspace: &str) -> EarlyContext<'a> {
-        EarlyContext {
-            original_dir: self.original_dir.clone(),
-            ..EarlyContext::new(inputs, workspace)
-        }
     }
 }

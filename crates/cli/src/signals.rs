@@ -99,12 +99,17 @@ fn listen(mut signals: StopSignals, terminal: &Terminal) {
 
 fn force_exit(terminal: &Terminal) -> ! {
     let last_work = ON_FORCED_EXIT.lock().clone();
-    let (terminal, (done, finished)) = (terminal.clone(), mpsc::channel());
+    let (terminal, (running, finished)) = (terminal.clone(), mpsc::channel::<()>());
+    let also_running = running.clone();
     in_background(move || {
         last_work.inspect(|work| work());
-        let detail = "Changes that had finished are recorded. The next command names any that were under way.";
+        drop(running);
+    });
+    in_background(move || {
+        let detail =
+            "Finished changes are recorded. The next command names any that were under way.";
         terminal.report(Diagnostic::error("Interrupted twice", detail));
-        done.send(())
+        drop(also_running);
     });
     let _ = finished.recv_timeout(LAST_WORK);
     terrane_provider::shut_down_all();

@@ -2,8 +2,9 @@
 
 use terrane_engine::PlanOptions;
 use terrane_plan::{Mode, Plan};
+use terrane_render::json::events::Summarized;
 use terrane_state::State;
-use terrane_syntax::Diagnostic;
+use terrane_syntax::{Diagnostic, Diagnostics};
 
 use crate::args::{self, Args, Command, Flag};
 use crate::context::Context;
@@ -49,10 +50,14 @@ pub const DESTROY: Command = Command {
 fn apply(context: &Context, args: &Args) -> Outcome {
     let view = View::start(context, args);
     let options = options::plan_options(args, &context.terminal)?;
-    match args.operand(0) {
-        Some(path) => apply_saved(context, args, &view, path),
-        None => plan_and_apply(context, args, &view, options),
-    }
+    let state = match args.operand(0) {
+        Some(path) => Some(apply_saved(context, args, &view, path)?),
+        None => plan_and_apply(context, args, &view, options)?,
+    };
+    let Some(state) = state else { return Ok(Exit::FAILURE) };
+    view.summary(Summarized::Apply);
+    view.outputs(state);
+    Ok(Exit::SUCCESS)
 }
 
 fn destroy(context: &Context, args: &Args) -> Outcome {
@@ -61,28 +66,39 @@ fn destroy(context: &Context, args: &Args) -> Outcome {
     if options.mode == Mode::RefreshOnly {
         return Err(args::clash("destroy", "-refresh-only").into());
     }
-    plan_and_apply(context, args, &view, PlanOptions { mode: Mode::Destroy, ..options })
+    let options = PlanOptions { mode: Mode::Destroy, ..options };
+    if plan_and_apply(context, args, &view, options)?.is_none() {
+        return Ok(Exit::FAILURE);
+    }
+    view.summary(Summarized::Destroy);
+    Ok(Exit::SUCCESS)
 }
 
-fn apply_saved(context: &Context, args: &Args, view: &View, path: &str) -> Outcome {
+fn apply_saved(
+    context: &Context,
+    args: &Args,
+    view: &View,
+    path: &str,
+) -> Result<&'static State, Diagnostics> {
     let saved = saved_plan::open(context, args, path, &saved_plan::read_file(path)?)?;
     let plan = saved.plan;
     let operation = saved.begin_apply(view)?;
     view.saved_changes(plan);
-    finish(view, operation.apply(plan)?, args.is_on(&options::DESTROY));
+    let state = operation.apply(plan)?;
     if !plan.deferred.is_empty() {
         view.remark("This plan deferred some changes. Plan again for the next round.");
     }
-    Ok(Exit::SUCCESS)
+    Ok(state)
 }
 
-/// Goes in rounds while a plan defers something.
+/// Goes in rounds while a plan defers something. `None` if planning failed or the user said no,
+/// either of which has been shown.
 fn plan_and_apply(
     context: &Context,
     args: &Args,
     view: &View,
     mut options: PlanOptions,
-) -> Outcome {
+) -> Result<Option<&'static State>, Diagnostics> {
     let approved = args.is_on(&AUTO_APPROVE);
     if !approved && args.is_on(&flags::JSON) {
         let detail = "With -json nobody can be asked for approval.";
@@ -101,17 +117,16 @@ fn plan_and_apply(
         let plan = operation.plan(&options)?;
         view.plan(plan, operation.engine);
         if plan.errored {
-            return Ok(Exit::FAILURE);
+            return Ok(None);
         }
         require_progress(plan, &earlier_rounds)?;
         if plan.has_changes() && !approved && !ask_approval(&operation.session, plan.mode)? {
             view.remark(if destroying { "Destroy cancelled." } else { "Apply cancelled." });
-            return Ok(Exit::FAILURE);
+            return Ok(None);
         }
         let state = operation.apply(plan)?;
         if plan.deferred.is_empty() {
-            finish(view, state, destroying);
-            return Ok(Exit::SUCCESS);
+            return Ok(Some(state));
         }
         // What was replaced on request must not be replaced again in each round.
         options.replace.retain(|address| plan.change(address).is_none());
@@ -153,11 +168,4 @@ fn ask_approval(session: &Session, mode: Mode) -> Result<bool, Diagnostic> {
     };
     context.terminal.print("\n");
     context.terminal.confirm(&format!("{question}{place}?"), consequence)
-}
-
-fn finish(view: &View, state: &State, destroyed: bool) {
-    view.summary(destroyed);
-    if !destroyed {
-        view.outputs(state);
-    }
 }

@@ -23,6 +23,7 @@ const TYPE: Flag = Flag::text(
 const DRAW_CYCLES: Flag =
     Flag::switch("draw-cycles", "No effect: a cycle is an error, which shows its loop.");
 const MODULE_DEPTH: Flag = Flag::number("module-depth", "No effect: every module is drawn whole.");
+const VERBOSE: Flag = Flag::switch("verbose", "No effect: every node is drawn.");
 
 pub const COMMAND: Command = Command {
     name: "graph",
@@ -31,7 +32,7 @@ pub const COMMAND: Command = Command {
         terrane graph | dot -Tsvg >graph.svg",
     operands: "",
     operand_count: 0..=0,
-    flags: &[&[PLAN, TYPE, DRAW_CYCLES, MODULE_DEPTH], flags::VARIABLES],
+    flags: &[&[PLAN, TYPE, DRAW_CYCLES, MODULE_DEPTH, VERBOSE], flags::VARIABLES],
     run,
 };
 

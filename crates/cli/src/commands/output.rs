@@ -26,7 +26,10 @@ pub const COMMAND: Command = Command {
         or ask for JSON.",
     operands: "[NAME]",
     operand_count: 0..=1,
-    flags: &[&[flags::JSON, RAW, flags::SHOW_SENSITIVE, flags::STATE], flags::VARIABLES],
+    flags: &[
+        &[flags::JSON, RAW, flags::SHOW_SENSITIVE, flags::CONCISE, flags::STATE],
+        flags::VARIABLES,
+    ],
     run,
 };
 

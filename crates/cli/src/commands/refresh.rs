@@ -19,6 +19,7 @@ pub const COMMAND: Command = Command {
     operands: "",
     operand_count: 0..=0,
     flags: &[
+        &[options::REFRESH.refused("Refreshing is all that this command does.")],
         options::TARGETING,
         flags::VARIABLES,
         options::RUNNING,

@@ -32,7 +32,10 @@ pub const COMMAND: Command = Command {
     description: "FILE is a saved plan or a state file. The JSON forms include sensitive values.",
     operands: "[FILE]",
     operand_count: 0..=1,
-    flags: &[&[STATE, PLAN, CONFIG, MODULE, flags::JSON, flags::SHOW_SENSITIVE], flags::VARIABLES],
+    flags: &[
+        &[STATE, PLAN, CONFIG, MODULE, flags::JSON, flags::SHOW_SENSITIVE, flags::CONCISE],
+        flags::VARIABLES,
+    ],
     run,
 };
 

@@ -24,7 +24,10 @@ pub const COMMAND: Command = Command {
         Modules and providers must be installed; \"terrane init -backend=false\" is enough.",
     operands: "[DIR]",
     operand_count: 0..=1,
-    flags: &[&[flags::JSON, NO_TESTS, flags::TEST_DIRECTORY, QUERY], flags::VARIABLES],
+    flags: &[
+        &[flags::JSON, flags::CONCISE, NO_TESTS, flags::TEST_DIRECTORY, QUERY],
+        flags::VARIABLES,
+    ],
     run,
 };
 

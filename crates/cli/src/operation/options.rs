@@ -16,7 +16,7 @@ pub const DESTROY: Flag =
     Flag::switch("destroy", "Plan to destroy everything that the state holds.");
 const REFRESH_ONLY: Flag =
     Flag::switch("refresh-only", "Plan only to record in the state what has changed outside.");
-const REFRESH: Flag =
+pub const REFRESH: Flag =
     Flag::switch("refresh", "Trust the state instead of asking providers what has changed.")
         .on_by_default();
 const REPLACE: Flag = Flag::text(
@@ -49,14 +49,13 @@ pub const GENERATE_CONFIG_OUT: Flag = Flag::text(
 
 pub const PARALLELISM: Flag =
     Flag::number("parallelism", "Work on at most this many objects at once. The default is 10.");
-pub const CONCISE: Flag = Flag::switch("concise", "Leave out the lines that report progress.");
 const DEPRECATION: Flag = Flag::text(
     "deprecation",
     "module:WHICH",
     "Warn of deprecated variables and outputs in all modules (the default), local ones, or none.",
 );
 pub const RUNNING: &[Flag] =
-    &[flags::INPUT, PARALLELISM, flags::JSON, CONCISE, flags::SHOW_SENSITIVE, DEPRECATION];
+    &[flags::INPUT, PARALLELISM, flags::JSON, flags::CONCISE, flags::SHOW_SENSITIVE, DEPRECATION];
 
 pub fn plan_options(args: &Args, terminal: &Terminal) -> Result<PlanOptions, Diagnostic> {
     let options = PlanOptions {

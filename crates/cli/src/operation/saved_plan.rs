@@ -178,12 +178,6 @@ impl RootInputs for PlannedInputs<'_> {
 impl<'a> Opened<'a> {
     /// Locks the plan's state, provided that nothing has changed since the plan was made.
     pub fn begin_apply(self, view: &'a View) -> Result<Operation<'a>, Diagnostics> {
-        if self.plan.errored {
-            let detail = "It holds only what was planned before an error.";
-            return Err(Diagnostic::error("The saved plan is incomplete", detail)
-                .hint(PLAN_AGAIN)
-                .into());
-        }
         self.require_same_workspace()?;
         self.require_same_providers()?;
         let inputs = self.inputs()?;
@@ -192,6 +186,7 @@ impl<'a> Opened<'a> {
             StateHome::from_record(context, args, &self.backend, workspace, encryption.clone())?;
         let operation = Operation::begin_at(self.session, home, inputs, "apply", view)?;
         operation.state.inspect(|state| require_same_state(&self.plan.prior_state, state))?;
+        operation.engine.check_plan(self.plan, &operation.inputs)?;
         Ok(operation)
     }
 

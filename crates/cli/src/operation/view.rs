@@ -8,7 +8,6 @@ use terrane_render::json::events::{self, Summarized};
 use terrane_state::State;
 use terrane_syntax::Diagnostics;
 
-use super::options::CONCISE;
 use super::progress::{Format, Progress};
 use crate::args::Args;
 use crate::context::{Context, setting};
@@ -31,7 +30,7 @@ impl View {
         let style = (!args.is_on(&flags::JSON)).then(|| context.style(args));
         let format = match style {
             None => Format::Json,
-            Some(_) if args.is_on(&CONCISE) => Format::Silent,
+            Some(_) if args.is_on(&flags::CONCISE) => Format::Silent,
             Some(style) => Format::Text(style),
         };
         if style.is_some() {
@@ -70,8 +69,9 @@ impl View {
     /// The changes of a saved plan that is about to be applied. People have seen them already.
     pub fn saved_changes(&self, plan: &Plan) {
         if self.style.is_none() {
-            let changes =
-                plan.changes.iter().filter(|change| change.is_change() && !change.is_hidden());
+            let changes = plan.changes.iter().filter(|change| {
+                change.action != terrane_plan::Action::NoOp && !change.is_hidden()
+            });
             changes.for_each(|change| self.terminal.println(events::planned_change(change)));
         }
     }
@@ -84,20 +84,17 @@ impl View {
     }
 
     /// Shows the warnings of the apply, and then what it did.
-    pub fn summary(&self, destroyed: bool) {
-        self.terminal.report(Diagnostics::new());
-        let done = self.progress.tally();
+    pub fn summary(&self, command: Summarized) {
+        self.terminal.report_warnings();
+        let (done, destroyed) = (self.progress.tally(), command == Summarized::Destroy);
         self.terminal.println(match &self.style {
             Some(style) => format!("\n{}", terrane_render::apply_summary(&done, destroyed, style)),
-            None => events::summary(
-                &done,
-                if destroyed { Summarized::Destroy } else { Summarized::Apply },
-            ),
+            None => events::summary(&done, command),
         });
     }
 
     pub fn outputs(&self, state: &State) {
-        self.terminal.report(Diagnostics::new());
+        self.terminal.report_warnings();
         match &self.style {
             Some(_) if state.outputs.is_empty() => {}
             Some(style) => {

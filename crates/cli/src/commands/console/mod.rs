@@ -24,7 +24,7 @@ pub const COMMAND: Command = Command {
         It changes nothing. A variable without a value is unknown.",
     operands: "",
     operand_count: 0..=0,
-    flags: &[&[flags::STATE], flags::VARIABLES],
+    flags: &[&[flags::STATE, flags::INPUT], flags::VARIABLES],
     run,
 };
 
