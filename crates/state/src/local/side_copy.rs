@@ -5,6 +5,7 @@
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, Write};
 use std::path::PathBuf;
+use std::time::Duration;
 
 use serde::de::IgnoredAny;
 
@@ -47,7 +48,7 @@ impl SideCopy {
 
     /// The whole state, if `found` is what an interrupted write of it left behind. A state that
     /// someone else wrote since is never taken for that.
-    pub fn completes(&self, found: &[u8]) -> Option<Vec<u8>> {
+    pub fn completes(&self, found: &[u8], state: &File) -> Option<Vec<u8>> {
         let mut whole = fs::read(self.path()).ok()?;
         let end = whole.iter().position(|&byte| byte == b'\n')?;
         let line = String::from_utf8(whole.drain(..=end).collect()).ok()?;
@@ -56,9 +57,13 @@ impl SideCopy {
             return None;
         }
         let begun = head(found) == head(&whole);
-        // After a power cut, later blocks may have reached the disk without the first.
+        // After a power cut, later blocks may have reached the disk without the first, and the mix
+        // may even be JSON. Only its time tells it from a later edit by hand.
         let mangled = || !found.is_empty() && serde_json::from_slice::<IgnoredAny>(found).is_err();
-        (begun || checksum(head(found)) == old_head && mangled()).then_some(whole)
+        let times =
+            state.metadata().and_then(|m| Ok((m.modified()?, self.path().metadata()?.modified()?)));
+        let same_moment = times.is_ok_and(|(state, copy)| state <= copy + Duration::from_secs(10));
+        (begun || checksum(head(found)) == old_head && (same_moment || mangled())).then_some(whole)
     }
 
     pub fn remove(&self) {

@@ -86,7 +86,7 @@ impl LocalStore {
     fn read_locked(&self, held: &Held) -> io::Result<Option<Vec<u8>>> {
         let mut bytes = contents(&held.file)?;
         let side_copy = self.side_copy();
-        if let Some(whole) = side_copy.completes(&bytes) {
+        if let Some(whole) = side_copy.completes(&bytes, &held.file) {
             overwrite(&held.file, &whole)?;
             self.repaired.store(true, Ordering::Relaxed);
             bytes = whole;
@@ -106,7 +106,7 @@ impl LocalStore {
         for _ in 0..20 {
             let before = (stamp()?, self.side_copy().exists());
             bytes = contents(&file)?;
-            if let Some(whole) = self.side_copy().completes(&bytes) {
+            if let Some(whole) = self.side_copy().completes(&bytes, &file) {
                 return Ok(Some(whole));
             }
             if before == (stamp()?, self.side_copy().exists()) {

@@ -1,0 +1,137 @@
+//! Transactions on a backend that fails.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use terrane_state::{LockInfo, Options, Retry, State, Storage, Store, StoreError, Transaction};
+
+use crate::{Folder, assert_has, create, creation, listed, put, text_of};
+
+#[derive(Clone, Default)]
+struct Server(Arc<Mutex<Held>>);
+
+#[derive(Default)]
+struct Held {
+    state: Option<Vec<u8>>,
+    failures_to_come: usize,
+}
+
+impl Store for Server {
+    fn location(&self) -> String {
+        "the server".to_owned()
+    }
+
+    fn read(&self) -> Result<Option<Vec<u8>>, StoreError> {
+        Ok(self.0.lock().state.clone())
+    }
+
+    fn write(&self, bytes: &[u8]) -> Result<(), StoreError> {
+        let mut held = self.0.lock();
+        if let Some(fewer) = held.failures_to_come.checked_sub(1) {
+            held.failures_to_come = fewer;
+            return Err(StoreError::transient("it answered 500"));
+        }
+        held.state = Some(bytes.to_vec());
+        Ok(())
+    }
+
+    fn delete(&self) -> Result<(), StoreError> {
+        self.0.lock().state = None;
+        Ok(())
+    }
+
+    fn lock(&self, _: &LockInfo) -> Result<(), StoreError> {
+        Ok(())
+    }
+
+    fn unlock(&self) -> Result<(), StoreError> {
+        Ok(())
+    }
+
+    fn force_unlock(&self, _: &str) -> Result<(), StoreError> {
+        Ok(())
+    }
+}
+
+impl Server {
+    fn open(&self, runner: &Folder) -> Transaction {
+        let retry = Retry { retries: 3, min_wait: Duration::from_millis(1), ..Retry::default() };
+        let options =
+            Options { rescue_path: runner.path("errored.tfstate"), ..Options::new("apply") };
+        Storage::new(Box::new(self.clone()), retry, Arc::default(), runner.dir.path())
+            .open(options, &|| false)
+            .unwrap()
+    }
+
+    fn fail(&self, times: usize) {
+        self.0.lock().failures_to_come = times;
+    }
+
+    fn state(&self) -> State {
+        State::from_json(&self.read().unwrap().unwrap()).unwrap()
+    }
+}
+
+fn eventually(condition: impl Fn() -> bool) {
+    assert!((0..60_000).any(|_| {
+        std::thread::sleep(Duration::from_millis(1));
+        condition()
+    }));
+}
+
+#[test]
+fn another_machine_learns_what_was_in_flight() {
+    let (server, runner) = (Server::default(), Folder::new());
+    let transaction = server.open(&runner);
+    create(&transaction, "a");
+    let _intent = transaction.begin(creation("b")).unwrap();
+    eventually(|| server.state().in_flight == [creation("b")]);
+    let elsewhere = Folder::new();
+    let successor = server.open(&elsewhere);
+    assert_eq!(listed(&successor.state()), ["a"]);
+    assert_has(&text_of(&successor.take_notices()), &["interrupted", "thing.b"]);
+}
+
+#[test]
+fn a_passing_failure_is_ridden_out() {
+    let (server, runner) = (Server::default(), Folder::new());
+    let transaction = server.open(&runner);
+    server.fail(3);
+    create(&transaction, "a");
+    transaction.commit().unwrap();
+    assert_eq!(listed(&server.state()), ["a"]);
+}
+
+#[test]
+fn no_change_starts_on_a_backend_that_takes_no_writes() {
+    let (server, runner) = (Server::default(), Folder::new());
+    server.fail(usize::MAX);
+    let transaction = server.open(&runner);
+    assert_has(&text_of([&transaction.begin(creation("a")).unwrap_err()]), &["500"]);
+    assert!(transaction.commit().is_err());
+    assert!(!runner.path("errored.tfstate").exists());
+}
+
+#[test]
+fn a_lasting_failure_stops_new_changes_and_keeps_those_under_way() {
+    let (server, runner) = (Server::default(), Folder::new());
+    let transaction = server.open(&runner);
+    let under_way = transaction.begin(creation("slow")).unwrap();
+    server.fail(usize::MAX);
+    let _ = transaction.record(vec![put("quick")]);
+    eventually(|| transaction.failure().is_some());
+    assert!(transaction.begin(creation("new")).is_err());
+    assert!(transaction.finish(under_way, vec![put("slow")]).is_err());
+    assert_has(&text_of([&transaction.commit().unwrap_err()]), &["terrane state push"]);
+    drop(transaction);
+    let rescued =
+        State::from_json(&std::fs::read(runner.path("errored.tfstate")).unwrap()).unwrap();
+    assert_eq!(listed(&rescued), ["quick", "slow"]);
+
+    // The journal brings the same state back, and the file can still be pushed over that.
+    server.fail(0);
+    drop(server.open(&runner));
+    assert_eq!(listed(&server.state()), ["quick", "slow"]);
+    assert!(rescued.serial > server.state().serial);
+}
