@@ -5,14 +5,15 @@ use std::sync::Arc;
 
 use terrane_value::{Kind, Value};
 
-/// Two data are equal if their contents are, whether or not either is secret.
+/// Two data are equal if what is known of them is, whether or not either is secret: an unknown
+/// element counts as null, and an unknown field as absent. That decides which elements are matched.
 #[derive(Debug)]
 pub(super) struct Datum {
     pub data: Data,
     pub secret: bool,
 }
 
-#[derive(Debug, PartialEq, Eq, Hash)]
+#[derive(Debug)]
 pub(super) enum Data {
     Null,
     Unknown,
@@ -73,6 +74,14 @@ impl Datum {
         matches!(self.data, Data::Null)
     }
 
+    pub fn is_unknown(&self) -> bool {
+        matches!(self.data, Data::Unknown)
+    }
+
+    fn known_fields(&self) -> impl Iterator<Item = &(Arc<str>, Datum)> {
+        self.fields().iter().filter(|(_, value)| !value.is_unknown())
+    }
+
     pub fn as_str(&self) -> Option<&str> {
         match &self.data {
             Data::String(text) => Some(text),
@@ -103,7 +112,16 @@ impl Datum {
 
 impl PartialEq for Datum {
     fn eq(&self, other: &Self) -> bool {
-        std::ptr::eq(self, other) || self.data == other.data
+        match (&self.data, &other.data) {
+            _ if std::ptr::eq(self, other) => true,
+            (Data::Null | Data::Unknown, Data::Null | Data::Unknown) => true,
+            (Data::Bool(a), Data::Bool(b)) => a == b,
+            (Data::Number(a), Data::Number(b)) => a == b,
+            (Data::String(a), Data::String(b)) => a == b,
+            (Data::Items(a), Data::Items(b)) => a == b,
+            (Data::Fields(_), Data::Fields(_)) => self.known_fields().eq(other.known_fields()),
+            _ => false,
+        }
     }
 }
 
@@ -111,6 +129,13 @@ impl Eq for Datum {}
 
 impl Hash for Datum {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        self.data.hash(state);
+        match &self.data {
+            Data::Null | Data::Unknown => state.write_u8(0),
+            Data::Bool(value) => value.hash(state),
+            Data::Number(digits) => digits.hash(state),
+            Data::String(text) => text.hash(state),
+            Data::Items(items) => items.hash(state),
+            Data::Fields(_) => self.known_fields().for_each(|field| field.hash(state)),
+        }
     }
 }

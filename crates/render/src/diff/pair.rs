@@ -2,7 +2,7 @@
 
 use terrane_value::{Path, PathStep};
 
-use super::datum::{Data, Datum, UNKNOWN};
+use super::datum::{Datum, UNKNOWN};
 use super::tree::Edit;
 
 /// What is left of some paths after the steps to the current place.
@@ -55,7 +55,7 @@ impl<'a> Pair<'a> {
     }
 
     pub fn is_unknown(&self) -> bool {
-        self.after.is_some_and(|datum| datum.data == Data::Unknown)
+        self.after.is_some_and(Datum::is_unknown)
     }
 
     pub fn had_content(&self) -> bool {

@@ -13,11 +13,12 @@ const MAX_TABLE_CELLS: usize = 4_000_000;
 
 /// For sets: the old elements in order, each with its equal if it has one, then the new ones.
 pub(super) fn match_in_any_order(before: &[Datum], after: &[Datum]) -> Vec<Match> {
-    let mut unmatched = positions(after.iter().map(|datum| (datum, datum.secret)));
+    let mut unmatched =
+        positions(after.iter().map(|datum| (datum, datum.secret, datum.is_unknown())));
     let mut partner = |datum| unmatched.get_mut(&datum).and_then(VecDeque::pop_front);
     let old = before.iter().enumerate();
     let mut matches: Vec<_> =
-        old.map(|(at, item)| (Some(at), partner((item, item.secret)))).collect();
+        old.map(|(at, item)| (Some(at), partner((item, item.secret, false)))).collect();
     let mut added: Vec<usize> = unmatched.into_values().flatten().collect();
     added.sort_unstable();
     matches.extend(added.into_iter().map(|at| (None, Some(at))));
