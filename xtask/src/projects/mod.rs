@@ -58,6 +58,10 @@ fn case(seed: u64) -> String {
             case += "$ tf init\n";
         }
         case += &step(format!("plan{flags}"));
+        // OpenTofu's targeted apply leaves out some of what its own plan shows.
+        if flags.starts_with(" '-target") || flags.starts_with(" '-exclude") {
+            flags.clear();
+        }
         case += &step(format!("apply -auto-approve{flags}"));
     }
     case + &step("destroy -auto-approve".into())

@@ -128,7 +128,8 @@ fn collect_stated(config: &Config, into: &mut Vec<Statement>) {
 }
 
 /// Adding `count` keeps the one object as `[0]`, and removing it keeps `[0]`, unless a `moved`
-/// block says anything about that resource or module.
+/// block says anything about that resource or module. As in OpenTofu, a module moves this way only
+/// if it has objects of its own.
 fn implied_by_count(config: &Config, state: &State, stated: &[Statement]) -> Vec<Statement> {
     let mut implied = Vec::new();
     let mut imply = |name: Route, (from, to): (InstanceKey, InstanceKey)| {
@@ -141,10 +142,7 @@ fn implied_by_count(config: &Config, state: &State, stated: &[Statement]) -> Vec
     };
     let mut modules = BTreeSet::new();
     for (address, resource) in &state.resources {
-        let mut module = Some(address.module.clone());
-        while let Some(inner) = module.filter(|inner| modules.insert(inner.clone())) {
-            module = inner.parent();
-        }
+modules.insert(address.module.clone());
         let keys = config
             .descendant(&address.module.path())
             .and_then(|owner| owner.module.resources.get(&address.resource))
