@@ -93,7 +93,7 @@ pub fn gather_needs(case: &Case) -> Result<(), Missing> {
         Regex::new(&format!("(?i)(?:{before})([a-z]+)")).expect("a valid pattern")
     });
     static PROGRAM: LazyLock<Regex> = LazyLock::new(|| {
-        let names = "jq|curl|git|zip|openssl|python3|tofu|terraform";
+        let names = "jq|curl|git|zip|openssl|ssh-keygen|python3|tofu|terraform";
         Regex::new(&format!(r#"(?m)(?:^|[|&;($]|exec|command = ")\s*({names}) [-\w.'"$]"#))
             .expect("a valid pattern")
     });
