@@ -1,6 +1,7 @@
 //! The project's chores, run as `cargo xtask TASK`. Nothing here is part of the product.
 
 mod cases;
+mod crash;
 mod expressions;
 mod projects;
 mod test;
@@ -36,6 +37,12 @@ const TASKS: &[Task] = &[
         arguments: "[--mixed] ENGINE [PATH...]",
         summary: "Hold any engine, such as a release build, against recorded cases",
         run: cases::check,
+    },
+    Task {
+        name: "crash",
+        arguments: "ENGINE BACKEND ROUNDS [SEED]",
+        summary: "Kill applies at random moments, and check that nothing is lost",
+        run: crash::run,
     },
     Task {
         name: "expressions",

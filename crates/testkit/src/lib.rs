@@ -5,7 +5,9 @@
 //! code drives terrane, OpenTofu and Terraform. Set-up that fails for any reason but a missing
 //! need panics, which fails the test.
 
+pub mod backends;
 pub mod cases;
+pub mod crash;
 pub mod harness;
 pub mod http;
 pub mod needs;

@@ -1,11 +1,13 @@
 //! Throwaway servers on loopback, with fake credentials. Dropping one stops it.
 
 mod azurite;
+mod cloud_storage;
 mod http_state;
 mod moto;
 mod postgres;
 
 pub use azurite::Azurite;
+pub use cloud_storage::CloudStorage;
 pub use http_state::HttpState;
 pub use moto::Moto;
 pub use postgres::Postgres;

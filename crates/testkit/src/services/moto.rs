@@ -32,6 +32,25 @@ impl Moto {
         self.post("reset", b"");
     }
 
+    /// Calls a service, and gives its answer. `action` is `METHOD /PATH`, or a JSON service's target.
+    pub fn call(&self, service: &str, action: &str, body: &str) -> String {
+        // moto checks no signature, but tells the service from it.
+        let scope = format!(
+            "AWS4-HMAC-SHA256 Credential=testing/20250101/us-east-1/{service}/aws4_request"
+        );
+        let mut headers = vec![("Authorization", scope.as_str())];
+        let (method, path) = action.split_once(' ').unwrap_or_else(|| {
+            headers
+                .extend([("X-Amz-Target", action), ("Content-Type", "application/x-amz-json-1.0")]);
+            ("POST", "/")
+        });
+        let answer =
+            http::request(method, &format!("{}{path}", self.url), &headers, body.as_bytes());
+        let text = String::from_utf8_lossy(&answer.body).into_owned();
+        assert!(answer.status < 300, "moto answered {} to {action}: {text}", answer.status);
+        text
+    }
+
     fn post(&self, action: &str, body: &[u8]) {
         let url = format!("{}/moto-api/{action}", self.url);
         let status =
