@@ -128,6 +128,10 @@ impl Formatter<'_> {
         let terminal = &self.context.terminal;
         if self.print {
             terminal.write(&formatted);
+            // Printed text ends its last line, unless it is UTF-16, which one more byte would damage.
+            if !formatted.ends_with(b"\n") && !formatted.contains(&0) {
+                terminal.write(b"\n");
+            }
         }
         if formatted == source {
             return None;
