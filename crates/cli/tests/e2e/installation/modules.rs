@@ -233,7 +233,7 @@ fn buckets_are_asked_with_credentials() -> TestResult {
     }});
     project.write("main.tf.json", sources.to_string()).run("init").success();
 
-    let [gcs, s3] = &server.visits("/")[..] else { panic!("{:?}", server.visits("/")) };
+    let (gcs, s3) = (&server.visits("/storage/")[0], &server.visits("/bucket/a/")[0]);
     assert_eq!(
         (gcs.query.as_str(), gcs.authorization.as_deref()),
         ("alt=media", Some("Bearer fake"))
