@@ -89,8 +89,13 @@ impl Evaluator<'_> {
         let b = self.branch(choice == Some(false), |this| this.eval(otherwise));
         let Some(ty) = result_type(&a, &b) else {
             return self.fail(|this| {
-                let named = !this.concealed && !(a.deep_marks() | b.deep_marks()).is_secret();
-                let error = inconsistent(a.ty(), b.ty(), [condition, then, otherwise], named);
+                let is_secret = |value: &Value, path: &Path| {
+                    value.get_path(path).is_none_or(|part| part.marks().is_secret())
+                        && value.deep_marks().is_secret()
+                };
+                let hidden =
+                    |path: &Path| this.concealed || is_secret(&a, path) || is_secret(&b, path);
+                let error = inconsistent(a.ty(), b.ty(), [condition, then, otherwise], &hidden);
                 [condition, then, otherwise]
                     .into_iter()
                     .fold(error, |error, expr| this.with_values(error, expr))
@@ -110,14 +115,16 @@ impl Evaluator<'_> {
     }
 }
 
-/// `named` says whether attribute names may be shown.
+/// Tells whether the attribute names at a path are part of a secret.
+type Hidden<'a> = &'a dyn Fn(&Path) -> bool;
+
 fn inconsistent(
     a: &Type,
     b: &Type,
     [condition, then, otherwise]: [&Expr; 3],
-    named: bool,
+    hidden: Hidden,
 ) -> Diagnostic {
-    let difference = if named { difference(a, b, &Path::new()) } else { "they differ".into() };
+    let (difference, named) = (difference(a, b, &Path::new(), hidden), !hidden(&Path::new()));
     let error = Diagnostic::error(
         INCONSISTENT,
         format!("Both results must fit one type, but {difference}."),
@@ -151,10 +158,11 @@ fn inconsistent(
 }
 
 /// The first place where two types can't be reconciled.
-fn difference(a: &Type, b: &Type, path: &Path) -> String {
+fn difference(a: &Type, b: &Type, path: &Path, hidden: Hidden) -> String {
     let clash = |a: &Type, b: &Type| unify([a, b]).is_none();
     let at = if path.is_empty() { String::new() } else { format!("at {path} ") };
     match (a, b) {
+        _ if hidden(path) => return format!("{at}they differ"),
         (Type::Object(x), Type::Object(y)) => {
             for (has, lacks, sides) in [(x, y, ("true", "false")), (y, x, ("false", "true"))] {
                 if let Some(name) = has.names().iter().find(|name| lacks.get(name).is_none()) {
@@ -167,7 +175,7 @@ fn difference(a: &Type, b: &Type, path: &Path) -> String {
                 }
             }
             if let Some(((name, a), b)) = x.iter().zip(y.types()).find(|((_, a), b)| clash(a, b)) {
-                return difference(a, b, &path.attr(name.clone()));
+                return difference(a, b, &path.attr(name.clone()), hidden);
             }
         }
         (Type::Tuple(x), Type::Tuple(y)) if x.len() != y.len() => {
@@ -181,13 +189,13 @@ fn difference(a: &Type, b: &Type, path: &Path) -> String {
             if let Some((index, (a, b))) =
                 x.iter().zip(y.iter()).enumerate().find(|(_, (a, b))| clash(a, b))
             {
-                return difference(a, b, &path.index(index));
+                return difference(a, b, &path.index(index), hidden);
             }
         }
         (Type::List(x), Type::List(y))
         | (Type::Set(x), Type::Set(y))
         | (Type::Map(x), Type::Map(y)) => {
-            return difference(x, y, &path.join(PathStep::Element(Value::dynamic())));
+            return difference(x, y, &path.join(PathStep::Element(Value::dynamic())), hidden);
         }
         _ => {}
     }

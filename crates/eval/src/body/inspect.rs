@@ -36,6 +36,16 @@ impl PreparedBody {
         references
     }
 
+    /// The same names, each with whether it is in the content of a `dynamic` block.
+    pub fn variables(&self) -> Vec<(Traversal, bool)> {
+        let mut found = Vec::new();
+        self.visit(&mut Vec::new(), &mut |expr, iterators| {
+            let free = expr.variables().into_iter().filter(|path| !iterators.contains(&path.root));
+            found.extend(free.map(|path| (path, !iterators.is_empty())));
+        });
+        found
+    }
+
     /// Every expression in the body.
     pub fn expressions(&self) -> Vec<Expr> {
         let mut expressions = Vec::new();

@@ -33,7 +33,8 @@ fn errors_give_the_cause_the_values_and_a_way_out() {
 
 #[test]
 fn a_conditional_between_unlike_objects_shows_the_rewrite() {
-    let text = "[for a in [{ id = 1, tags = [] }] : [for b in [{ id = 2 }] : n > 1 ? a : b]]";
+    let text =
+        "[for a in [{ id = 1, tags = sensitive([]) }] : [for b in [{ id = 2 }] : n > 1 ? a : b]]";
     fails_with(text, "the true result has the attribute \"tags\" and the false result does not");
     fails_with(text, "n > 1 ? a.id : b.id");
     fails_with(
@@ -53,6 +54,7 @@ fn errors_never_show_a_secret() {
         "[for k, v in secrets : v.name]",
         "{ for x in [1, 2] : secret => x }",
         "true ? secrets : { a = [] }",
+        "true ? [secrets] : [{ a = [] }]",
         "secrets[*].hunter",
         "try(cidrhost(secret, 1))",
         "file(secret)",
