@@ -28,7 +28,7 @@ pub use resolver::{LocalModules, ModuleRequest, ModuleResolver, ResolvedModule};
 pub use snapshot::Snapshot;
 pub use testing::*;
 pub use tree::Config;
-pub use verify::{OPENTOFU_VERSION, TERRAFORM_VERSION};
+pub use verify::{OPENTOFU_VERSION, TERRAFORM_VERSION, engine_version};
 
 #[cfg(test)]
 mod tests;

@@ -41,6 +41,8 @@ pub struct StateHome {
     /// How long to wait for the lock; `None` after `-lock=false`.
     lock: Option<Duration>,
     files: Files,
+    /// Why the configuration's `required_version` forbids writing, where nothing else checks it.
+    wrong_version: Option<Diagnostic>,
 }
 
 #[derive(Clone)]
@@ -84,7 +86,9 @@ impl StateHome {
 
     /// For a command that needs nothing of the configuration but the state's whereabouts.
     pub fn load(context: &Context, args: &Args) -> Result<Self, Diagnostics> {
-        with_settings(context, args, |module, early| Self::open(context, args, module, early))
+        with_settings(context, args, |module, early| {
+            Ok(Self::open(context, args, module, early)?.bound_by(module))
+        })
     }
 
     /// For applying a saved plan, which goes to the backend that it was made against.
@@ -103,14 +107,16 @@ impl StateHome {
     pub fn load_for_editing(context: &Context, args: &Args) -> Result<Self, Diagnostics> {
         let home = match args.text(&flags::STATE) {
             None => Self::load(context, args)?,
-            Some(_) => with_settings(context, args, |module, early| {
-                Self::new(
+            Some(path) => with_settings(context, args, |module, early| {
+                let encryption = Encryptions::load(module, early)?.for_file(path);
+                Ok(Self::new(
                     context,
                     args,
                     ConfiguredBackend::local()?,
                     &early.workspace,
-                    Encryptions::load(module, early)?,
-                )
+                    encryption,
+                )?
+                .bound_by(module))
             })?,
         };
         let backup = Backup::for_editing(args.text(&flags::BACKUP));
@@ -154,7 +160,15 @@ impl StateHome {
             context: context.clone(),
             lock,
             files,
+            wrong_version: None,
         })
+    }
+
+    fn bound_by(self, module: &Module) -> Self {
+        Self {
+            wrong_version: terrane_config::engine_version(module).errors().next().cloned(),
+            ..self
+        }
     }
 
     /// The same backend's state of another workspace.
@@ -165,7 +179,8 @@ impl StateHome {
     /// A state file, with this project's encryption and lock settings.
     pub fn at_file(&self, path: &str, backup: Backup) -> Result<Self, Diagnostic> {
         let files = Files { state: Some(path.into()), state_out: None, backup };
-        Ok(Self { backend: ConfiguredBackend::local()?, files, ..self.clone() })
+        let encryption = self.encryption.clone().for_file(path);
+        Ok(Self { backend: ConfiguredBackend::local()?, files, encryption, ..self.clone() })
     }
 
     /// What a saved plan keeps in order to find this backend again.
@@ -223,6 +238,7 @@ impl StateHome {
 
     /// Takes the lock setting from the command line, and the rest from `options`.
     pub fn begin_with(&self, options: Options) -> Result<OpenState, Diagnostic> {
+        self.wrong_version.clone().map_or(Ok(()), Err)?;
         let (source, terminal) = (self.storage()?, &self.context.terminal);
         let options = Options { lock: self.lock, ..options };
         let target =

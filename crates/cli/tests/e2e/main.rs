@@ -3,12 +3,14 @@
 //! A module lists its tests in `trials()`; see `docs/testing.md`.
 
 mod applying;
+mod backends;
 mod command_line;
 mod examples;
 mod installation;
 mod interruption;
 mod providers;
 mod recorded;
+mod state_faults;
 mod terragrunt;
 
 use std::path::{Path, PathBuf};
@@ -25,6 +27,8 @@ fn main() -> ExitCode {
     #[rustfmt::skip]
     let topics = [
         applying::trials(),
+        backends::trials(),
+        state_faults::trials(),
         command_line::trials(),
         examples::trials(),
         installation::trials(),

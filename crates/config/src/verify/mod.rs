@@ -9,8 +9,7 @@ use std::collections::HashSet;
 use terrane_syntax::{Diagnostic, Diagnostics};
 
 pub(crate) use self::attributes::ignored_attributes;
-pub(crate) use self::version::engine_version;
-pub use self::version::{OPENTOFU_VERSION, TERRAFORM_VERSION};
+pub use self::version::{OPENTOFU_VERSION, TERRAFORM_VERSION, engine_version};
 use crate::Config;
 
 pub(crate) fn tree(root: &Config, diagnostics: &mut Diagnostics) {

@@ -12,7 +12,7 @@ pub const TERRAFORM_VERSION: Version = Version::new(1, 15, 5);
 /// No 1.x series has had more patch releases.
 const LAST_PATCH: u64 = 30;
 
-pub(crate) fn engine_version(module: &Module) -> Diagnostics {
+pub fn engine_version(module: &Module) -> Diagnostics {
     module
         .required_versions
         .iter()

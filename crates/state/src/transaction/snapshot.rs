@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use terrane_syntax::Diagnostic;
 
@@ -86,8 +86,8 @@ impl Shared {
         Ok(())
     }
 
-    /// Always the newest state, one write at a time. Pauses grow with the cost of encoding, which
-    /// keeps a run's total cost linear in its size.
+    /// Always the newest state, one write at a time. Snapshots are paced by time and not by changes,
+    /// which keeps a run's total cost linear in its size.
     fn write_continually(&self, storage: &Storage) {
         let mut due = Instant::now() + storage.habits.write_interval;
         loop {
@@ -103,11 +103,12 @@ impl Shared {
                 self.fail(cause);
                 return;
             }
-            // A remote write is mostly waiting, and the next one should not wait for it twice.
+            // The journal is beside a local state, so its snapshots may take a fifth of the time at most.
+            // A remote one is all that is left if the machine goes.
             let rest = if storage.habits.sidecar.is_some() {
-                started.elapsed() * 4
+                started.elapsed() * 5
             } else {
-                started.elapsed()
+                Duration::ZERO
             };
             due = started + storage.habits.write_interval.max(rest);
         }

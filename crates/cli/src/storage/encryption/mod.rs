@@ -70,6 +70,15 @@ impl Encryptions {
             .map_err(|problems| problems.into_iter().map(without_quoted_secrets).collect())
     }
 
+    /// For a state file that is edited by hand. One that `state pull` wrote is plain, and stays so.
+    pub(super) fn for_file(self: Arc<Self>, path: &str) -> Arc<Self> {
+        let is_plain = || {
+            std::fs::read(path)
+                .is_ok_and(|bytes| !bytes.is_empty() && !Encryption::is_sealed(&bytes))
+        };
+        if self.state.is_on() && is_plain() { Arc::default() } else { self }
+    }
+
     pub fn seal_plan(&self, bytes: Vec<u8>) -> Result<Vec<u8>, Diagnostic> {
         self.plan.seal(bytes).map_err(|why| {
             Diagnostic::error(

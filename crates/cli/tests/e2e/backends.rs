@@ -1,0 +1,246 @@
+//! Every backend against its service: a project's life, racing for the lock, taking turns with
+//! OpenTofu.
+
+use std::time::Duration;
+
+use terrane_testkit::backends::Backend;
+use terrane_testkit::services::Moto;
+use terrane_testkit::{
+    Daemon, Output, Project, Signal, TestResult, Trial, needs, trials, wait_until,
+};
+
+use crate::project;
+
+pub fn trials() -> Vec<Trial> {
+    trials![
+        local,
+        s3,
+        dynamodb,
+        azurerm,
+        gcs,
+        pg,
+        http,
+        kms_keys_work_in_both_engines,
+        a_lost_pg_connection_is_made_again
+    ]
+}
+
+fn local() -> TestResult {
+    check("local")
+}
+
+fn s3() -> TestResult {
+    check("s3")
+}
+
+fn dynamodb() -> TestResult {
+    check("dynamodb")
+}
+
+fn azurerm() -> TestResult {
+    check("azurerm")
+}
+
+fn gcs() -> TestResult {
+    check("gcs")
+}
+
+fn pg() -> TestResult {
+    check("pg")
+}
+
+fn http() -> TestResult {
+    check("http")
+}
+
+/// Each apply adds its name to the state. `hold` makes it wait until the file `held` is removed.
+const MAIN: &str = r#"
+variable "name" { default = "first" }
+variable "hold" { default = false }
+resource "terraform_data" "turn" {
+  triggers_replace = var.name
+  provisioner "local-exec" {
+    command = var.hold ? "touch held; while test -e held; do sleep 0.05; done" : "mkdir inside && echo ${var.name} >>turns && sleep 0.05 && rmdir inside"
+  }
+}
+output "name" { value = var.name }
+"#;
+
+fn check(name: &str) -> TestResult {
+    let mut project = project();
+    let _service = Backend::start(name, &mut project)?;
+    project.write("main.tf", MAIN).run("init").success();
+    ten_applies_take_turns(&project);
+    a_killed_apply_is_found_and_unlocked(&project, name);
+    if name != "http" {
+        workspaces_keep_apart(&project);
+    }
+    another_project_reads_the_outputs(&project, name);
+    if name != "azurerm" {
+        needs::tofu()?;
+        engines_exclude_each_other(&project, name);
+    }
+    Ok(())
+}
+
+fn ten_applies_take_turns(project: &Project) {
+    let racers: Vec<_> = (0..10)
+        .map(|n| project.start(&format!("apply -auto-approve -lock-timeout=10m -var name=r{n}")))
+        .collect();
+    let outputs: Vec<_> = racers.into_iter().map(|racer| racer.finish().success()).collect();
+    // Each saw the work of the one before: only the first had nothing to replace.
+    assert_eq!(
+        outputs.iter().map(|output| output.count("1 added, 0 changed, 1 destroyed")).sum::<usize>(),
+        9
+    );
+    let turns = project.read("turns");
+    assert_eq!(turns.lines().count(), 10);
+    assert_eq!(
+        Some(project.run("output -raw name").success().stdout.as_str()),
+        turns.lines().last()
+    );
+}
+
+fn hold(project: &Project, mut engine: std::process::Command, name: &str) -> Daemon {
+    engine.args(["apply", "-auto-approve", "-var=hold=true", &format!("-var=name={name}")]);
+    let holder = Daemon::start(engine, Signal::Kill);
+    wait_until("the provisioner", || project.path("held").exists().then_some(()));
+    holder
+}
+
+fn release(project: &Project) {
+    std::fs::remove_file(project.path("held")).expect("the provisioner's file");
+}
+
+fn lock_id(refusal: &Output) -> String {
+    let printed = refusal.printed();
+    printed
+        .split_whitespace()
+        .skip_while(|word| *word != "ID:")
+        .nth(1)
+        .expect("the lock's id")
+        .to_owned()
+}
+
+fn a_killed_apply_is_found_and_unlocked(project: &Project, name: &str) {
+    let mut holder = hold(project, project.command(""), "killed");
+    let refusal = project.run("plan").exits(1).has("Lock Info:").has("Created:");
+    project.run("force-unlock -force 12345").exits(1);
+    holder.signal(Signal::Kill);
+    drop(holder);
+    release(project);
+    if !matches!(name, "local" | "pg") {
+        project.run("plan").exits(1).has("no longer running");
+        project
+            .run(&format!("force-unlock -force {}", lock_id(&refusal.has("still running"))))
+            .success();
+    }
+    project.run("apply -auto-approve -lock-timeout=1m").success().has("was interrupted");
+}
+
+fn workspaces_keep_apart(project: &Project) {
+    for name in ["blue", "green", "red"] {
+        project.run(&format!("workspace new {name}")).success();
+    }
+    project.run("apply -auto-approve -var name=red").success().has("0 destroyed");
+    project.run("workspace select default").success();
+    project.run("workspace delete red").exits(1).has("terraform_data.turn");
+    project.run("workspace delete green").success();
+    assert_eq!(project.run("workspace list").success().stdout, "* default\n  blue\n  red\n\n");
+}
+
+fn another_project_reads_the_outputs(project: &Project, name: &str) {
+    let (kind, arguments) = Backend::block(name);
+    let arguments = if name == "local" { "path = \"../terraform.tfstate\"" } else { arguments };
+    project.write("reader/main.tf", format!(
+        "data \"terraform_remote_state\" \"a\" {{\nbackend = {kind:?}\nconfig = {{\n{arguments}\n}}\n}}\n\
+         output \"read\" {{ value = data.terraform_remote_state.a.outputs.name }}"
+    ));
+    project.run("-chdir=reader apply -auto-approve").success().has("read = \"first\"");
+}
+
+fn engines_exclude_each_other(project: &Project, name: &str) {
+    let holder = hold(project, project.program("tofu"), "theirs");
+    project.run("plan").exits(1).has("Error acquiring the state lock");
+    release(project);
+    holder.finish().success();
+
+    let mut holder = hold(project, project.command(""), "ours");
+    let refusal =
+        project.shell("tofu plan -no-color").exits(1).has("Error acquiring the state lock");
+    // Let a snapshot with the change in flight arrive, which OpenTofu must be able to read.
+    std::thread::sleep(Duration::from_secs(1));
+    holder.signal(Signal::Kill);
+    drop(holder);
+    release(project);
+    if !matches!(name, "local" | "pg") {
+        let id =
+            if name == "http" { lock_id(&project.run("plan").exits(1)) } else { lock_id(&refusal) };
+        project.shell(&format!("tofu force-unlock -force {id}")).success();
+    }
+    project
+        .shell("tofu apply -auto-approve -lock-timeout=1m && $TF plan -detailed-exitcode")
+        .success();
+}
+
+fn kms_keys_work_in_both_engines() -> TestResult {
+    needs::tofu()?;
+    let (mut project, moto) = (project(), Moto::start()?);
+    let key: serde_json::Value =
+        serde_json::from_str(&moto.call("kms", "TrentService.CreateKey", "{}")).expect("JSON");
+    project.write("main.tf", MAIN);
+    project.envs(moto.environment()).env(
+        "TF_ENCRYPTION",
+        format!(
+            r#"
+        key_provider "aws_kms" "outer" {{
+          kms_key_id = {}
+          key_spec   = "AES_256"
+        }}
+        key_provider "pbkdf2" "inner" {{
+          chain                    = key_provider.aws_kms.outer
+          iterations               = 200000
+          key_length               = 16
+          encrypted_metadata_alias = "ours"
+        }}
+        method "aes_gcm" "m" {{ keys = key_provider.pbkdf2.inner }}
+        state {{ method = method.aes_gcm.m }}"#,
+            key["KeyMetadata"]["KeyId"]
+        ),
+    );
+    project.run("apply -auto-approve -var name=hunter2").success();
+    project.shell("! grep -r hunter2 terraform.tfstate .terraform.tfstate.terrane").success();
+    project
+        .shell("tofu output -raw name && tofu apply -auto-approve -var name=theirs")
+        .success()
+        .has("hunter2");
+    project.run("output -raw name").success().has("theirs");
+    Ok(())
+}
+
+fn a_lost_pg_connection_is_made_again() -> TestResult {
+    let mut project = project();
+    let _service = Backend::start("pg", &mut project)?;
+    project.write("main.tf", MAIN).run("init").success();
+    for meddle in [false, true] {
+        let holder = hold(&project, project.command(""), &format!("meddle-{meddle}"));
+        wait_until("the snapshot", || {
+            project.run("state pull").stdout.contains("\"action\":\"create\"").then_some(())
+        });
+        project
+            .run(&format!("force-unlock -force {}", lock_id(&project.run("plan").exits(1))))
+            .success();
+        if meddle {
+            project
+                .write("other.json", r#"{"version": 4}"#)
+                .run("state push -force -lock-timeout=1m other.json")
+                .success();
+        }
+        release(&project);
+        match meddle {
+            false => holder.finish().success(),
+            true => holder.finish().exits(1).has("errored.tfstate"),
+        };
+    }
+    Ok(())
+}
