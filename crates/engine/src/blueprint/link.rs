@@ -2,9 +2,9 @@
 
 use terrane_address::{Reference, Subject};
 use terrane_config::{CheckRule, IgnoreChanges, Provisioner, Repetition, Resource, When};
-use terrane_eval::body_references;
+use terrane_eval::PreparedBody;
 use terrane_schema::Block;
-use terrane_syntax::{Body, Diagnostic, Expr, Traversal};
+use terrane_syntax::{Body, Diagnostic, Diagnostics, Expr, Severity, Traversal};
 
 use super::build::Builder;
 use super::{EdgeKind, ModuleId, NodeId, NodeKind, Place, ROOT, Reach};
@@ -75,10 +75,7 @@ impl Builder<'_> {
             }
             NodeKind::Resource(resource) => {
                 let (block, schema) = (resource.block.clone(), resource.schema.clone());
-                let arguments = resource.arguments.references().variables;
-                arguments.iter().for_each(|traversal| {
-                    self.link_traversal(site.repeated(&block.repetition), traversal)
-                });
+                self.link_prepared(site.repeated(&block.repetition), &resource.arguments.clone());
                 self.link_meta_arguments(site, &block, &schema.block);
             }
             NodeKind::Provider(provider) => {
@@ -200,13 +197,40 @@ impl Builder<'_> {
     }
 
     fn link_body(&mut self, site: Site<'_>, body: &Body, schema: &Block) {
-        body_references(body, schema)
-            .variables
-            .iter()
-            .for_each(|traversal| self.link_traversal(site, traversal));
+        self.link_prepared(site, &PreparedBody::new(body, schema));
+    }
+
+    fn link_prepared(&mut self, site: Site<'_>, body: &PreparedBody) {
+        for (traversal, is_generated) in body.variables() {
+            match is_generated.then(|| self.fault_in(site, &traversal)).flatten() {
+                Some(error) => self.put_off(&traversal, error),
+                None => self.link_traversal(site, &traversal),
+            }
+        }
+    }
+
+    fn fault_in(&self, site: Site<'_>, traversal: &Traversal) -> Option<Diagnostic> {
+        let mut found = Diagnostics::new();
+        if let Some(reference) = found.ok(Reference::parse(traversal)) {
+            self.blueprint.check_reference(site.place, &reference, &mut found);
+        }
+        found.into_iter().find(Diagnostic::is_error)
+    }
+
+    /// The references accept a `dynamic` block with unsound content for as long as it generates
+    /// nothing, and published modules have such blocks.
+    fn put_off(&mut self, traversal: &Traversal, error: Diagnostic) {
+        let mut warning =
+            error.clone().hint("This becomes an error once the dynamic block has an element.");
+        warning.severity = Severity::Warning;
+        self.out.push(warning);
+        self.blueprint.latent_errors.insert(traversal.span.clone(), error);
     }
 
     fn link_traversal(&mut self, site: Site<'_>, traversal: &Traversal) {
+        if self.engine.test_reference(traversal).is_some() {
+            return;
+        }
         let Some(reference) = self.out.ok(Reference::parse(traversal)) else {
             self.blueprint.nodes[site.node].sound = false;
             return;

@@ -26,7 +26,8 @@ impl<'a> Binding<'a> {
             provider_meta: self.meta.as_ref(),
         };
         let found = self.take(self.process.read(request), out);
-        progress.end(found.is_some(), Some(object.value()));
+        let current = found.as_ref().filter(|found| !found.value.is_null());
+        progress.end(found.is_some(), current.map(|_| object.value()));
         let mut found = found?;
         found.value = normalize_legacy(&self.schema.block, &found.value).unknown_as_null();
         let sensitive = object.value().paths_with(Marks::SENSITIVE);

@@ -29,8 +29,7 @@ impl Orderer<'_> {
             }
             previous = Some((&trigger.resource, invoke));
 
-            let position = plan.changes.partition_point(|change| change.address < trigger.resource);
-            let Some(&Some(maker)) = self.makers.get(position) else { continue };
+            let Some(maker) = self.maker_of(&trigger.resource) else { continue };
             let Some(node) = blueprint.resource_id(&trigger.resource.config()) else { continue };
             if trigger.event.is_before() {
                 self.wait(maker, invoke);

@@ -1,16 +1,17 @@
 //! Ordering by the configuration: a block waits for all instances of the blocks that it needs.
 //!
-//! The exception is a resource that names another of its own module: it waits only for those in
-//! the same instance of that module.
+//! There are two exceptions. A resource that names another of its own module waits only for those
+//! in the same instance of that module. And a literal key, as in `a.b[0]`, waits only for that
+//! instance, if it has a step.
 
 use std::collections::HashMap;
 
-use terrane_address::{ModuleInstance, ResourceAddr};
+use terrane_address::{InstanceKey, ModuleInstance, Reference, ResourceAddr, Subject};
 use terrane_plan::Step;
 
 use super::needed::Needed;
 use super::{Orderer, StepId};
-use crate::blueprint::{NodeId, NodeKind, ResourceNode};
+use crate::blueprint::{Edge, EdgeKind, NodeId, NodeKind, ResourceNode};
 
 /// The step after which a resource is finished in one instance of its module.
 pub(super) type LastSteps = HashMap<(NodeId, ModuleInstance), StepId>;
@@ -47,7 +48,11 @@ impl Orderer<'_> {
                 _ => Step::Evaluate(blueprint.name(node)),
             };
             let step = self.add(step);
-            needed.dag.needs(node).iter().for_each(|&need| self.wait_for_node(step, need));
+            needed
+                .dag
+                .needs(node)
+                .iter()
+                .for_each(|&need| self.wait_everywhere(step, node, need, &last_steps));
             self.finished.insert(node, step);
         }
         self.read_checked_data_last();
@@ -58,6 +63,58 @@ impl Orderer<'_> {
         if let Some(&finished) = self.finished.get(&node) {
             self.wait(step, finished);
         }
+    }
+
+    /// Has a step of `node` wait for what that reads of `need`, in all instances of its module.
+    fn wait_everywhere(
+        &mut self,
+        step: StepId,
+        node: NodeId,
+        need: NodeId,
+        last_steps: &LastSteps,
+    ) {
+        let layout = self.layout;
+        let instances = &layout.module_instances[layout.blueprint.nodes[need].module];
+        let is_expanded =
+            instances.first().is_some_and(|first| last_steps.contains_key(&(need, first.clone())));
+        match self.keys_read(node, need).filter(|_| is_expanded) {
+            Some(keys) => instances.iter().for_each(|instance| {
+                self.wait_within(step, need, instance, Some(&keys), last_steps)
+            }),
+            None => self.wait_for_node(step, need),
+        }
+    }
+
+    fn wait_within(
+        &mut self,
+        step: StepId,
+        need: NodeId,
+        instance: &ModuleInstance,
+        keys: Option<&[InstanceKey]>,
+        last_steps: &LastSteps,
+    ) {
+        let maker = |key: &InstanceKey| {
+            let resource = self.layout.blueprint.resource_address(need)?.resource.clone();
+            self.maker_of(&instance.resource(resource).instance(key.clone()))
+        };
+        let makers = keys.and_then(|keys| keys.iter().map(maker).collect::<Option<Vec<_>>>());
+        let all = || last_steps.get(&(need, instance.clone())).copied().into_iter().collect();
+        makers.unwrap_or_else(all).into_iter().for_each(|earlier| self.wait(step, earlier));
+    }
+
+    /// The keys by which `node` names the resource `need`, if it names it in no other way.
+    fn keys_read(&self, node: NodeId, need: NodeId) -> Option<Vec<InstanceKey>> {
+        let blueprint = self.layout.blueprint;
+        blueprint.resource(need).filter(|resource| resource.block.repetition.is_keyed())?;
+        let key = |edge: &Edge| match &edge.kind {
+            EdgeKind::Reads(Reference { subject: Subject::Resource { key, .. }, .. })
+                if key.is_some() =>
+            {
+                Some(key.clone())
+            }
+            _ => None,
+        };
+        blueprint.nodes[node].edges.iter().filter(|edge| edge.to == need).map(key).collect()
     }
 
     fn order_resource(
@@ -77,18 +134,18 @@ impl Orderer<'_> {
                     && needed.expanded[need]
             });
         let (start, end) = (self.add(Step::Barrier), self.add(Step::Barrier));
-        others.iter().for_each(|&need| self.wait_for_node(start, need));
-        siblings.iter().for_each(|&need| self.wait_for_node(end, need));
+        others.iter().for_each(|&need| self.wait_everywhere(start, node, need, last_steps));
+        siblings.iter().for_each(|&need| self.wait_everywhere(end, node, need, last_steps));
+        let siblings: Vec<_> =
+            siblings.into_iter().map(|need| (need, self.keys_read(node, need))).collect();
         self.wait(end, start);
         for instance in &layout.module_instances[module] {
             let address = instance.resource(resource.address.resource.clone());
             let made = makers.get(&address).map_or(&[][..], Vec::as_slice);
             let expand = self.add(Step::Expand(address));
             self.wait(expand, start);
-            for &sibling in &siblings {
-                if let Some(&last) = last_steps.get(&(sibling, instance.clone())) {
-                    self.wait(expand, last);
-                }
+            for (sibling, keys) in &siblings {
+                self.wait_within(expand, *sibling, instance, keys.as_deref(), last_steps);
             }
             made.iter().for_each(|&maker| self.wait(maker, expand));
             let last = if made.is_empty() { expand } else { self.add(Step::Barrier) };

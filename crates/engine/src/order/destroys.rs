@@ -8,7 +8,7 @@
 //!
 //! Between resources of one module, each rule holds only within an instance of that module.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use terrane_address::{ConfigResource, ModuleInstance, ProviderConfigAddr, ResourceAddr};
@@ -48,6 +48,31 @@ struct Bounds {
 }
 
 impl<'a> Orderer<'a> {
+    /// The changes whose objects will record `create_before_destroy`: those that ask for it or are
+    /// replaced that way, and all that they wait for. Only the blocks' edges may exist so far.
+    pub(super) fn recording_create_before_destroy(&self) -> Vec<usize> {
+        let blueprint = self.layout.blueprint;
+        let asking: HashSet<_> = blueprint
+            .resources()
+            .filter(|(_, found)| found.block.lifecycle.create_before_destroy)
+            .map(|(_, found)| &found.address)
+            .collect();
+        if asking.is_empty() {
+            return Vec::new();
+        }
+        let by_itself = |change: &ResourceChange| {
+            change.action == Action::CreateThenDelete || asking.contains(&change.address.config())
+        };
+        let makers =
+            || self.makers.iter().enumerate().filter_map(|(index, maker)| Some((index, (*maker)?)));
+        let reached = self.dag().reach(
+            makers()
+                .filter(|(index, _)| by_itself(&self.plan.changes[*index]))
+                .map(|(_, step)| step),
+        );
+        makers().filter(|(_, step)| reached[*step]).map(|(index, _)| index).collect()
+    }
+
     pub(super) fn order_destroys(&mut self) {
         if self.destroyers.iter().all(Option::is_none) {
             return;

@@ -9,8 +9,9 @@ mod destroys;
 mod needed;
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
-use terrane_address::{DeposedKey, ModuleInstance};
+use terrane_address::{DeposedKey, InstanceAddr, ModuleInstance};
 use terrane_plan::{Action, Plan, ResourceChange, Step, StepGraph};
 use terrane_syntax::Diagnostic;
 
@@ -48,7 +49,8 @@ struct Edge {
     optional: bool,
 }
 
-pub(crate) fn steps(layout: &Layout<'_>, plan: &Plan) -> Result<StepGraph, Diagnostic> {
+/// Fills in the plan's steps, and which of its changes record `create_before_destroy`.
+pub(crate) fn settle(layout: &Layout<'_>, plan: &mut Plan) -> Result<(), Diagnostic> {
     let mut orderer = Orderer {
         layout,
         plan,
@@ -65,9 +67,14 @@ pub(crate) fn steps(layout: &Layout<'_>, plan: &Plan) -> Result<StepGraph, Diagn
         orderer.add(Step::RemoveOutput(name.clone()));
     }
     let last_in_instance = orderer.order_blocks();
+    let outliving = orderer.recording_create_before_destroy();
     orderer.order_destroys();
     orderer.order_actions(&last_in_instance);
-    orderer.finish()
+    plan.steps = orderer.finish()?;
+    for index in outliving {
+        Arc::make_mut(&mut plan.changes[index]).create_before_destroy = true;
+    }
+    Ok(())
 }
 
 impl Orderer<'_> {
@@ -138,6 +145,21 @@ impl Orderer<'_> {
         self.destroyers.push(destroyer);
     }
 
+    fn maker_of(&self, address: &InstanceAddr) -> Option<StepId> {
+        let position = self.plan.changes.partition_point(|change| change.address < *address);
+        self.plan
+            .changes
+            .get(position)
+            .filter(|change| change.address == *address)
+            .and(*self.makers.get(position)?)
+    }
+
+    fn dag(&self) -> Dag {
+        let mut dag = Dag::with_vertices(self.steps.len());
+        self.edges.iter().for_each(|edge| dag.connect(edge.later, edge.earlier));
+        dag
+    }
+
     fn unused_deposed_key(&self, change: &ResourceChange) -> DeposedKey {
         loop {
             let key = DeposedKey::random();
@@ -149,8 +171,7 @@ impl Orderer<'_> {
 
     fn finish(mut self) -> Result<StepGraph, Diagnostic> {
         loop {
-            let mut dag = Dag::with_vertices(self.steps.len());
-            self.edges.iter().for_each(|edge| dag.connect(edge.later, edge.earlier));
+            let mut dag = self.dag();
             dag.dedup();
             let Err(cycle) = dag.sorted() else {
                 let pairs = |later| {

@@ -53,7 +53,7 @@ impl Planner<'_> {
             influences.extend(pending.map(|source| Influence::PendingDependency { source }));
             let dependencies =
                 self.apply_ancestry.dependencies(walk.blueprint, member.node).clone();
-            let change = binding.change(Action::Read, schema.null_value(), value.clone());
+            let change = self.change(&binding, Action::Read, schema.null_value(), value.clone());
             self.record(member.node, ResourceChange { reason, influences, dependencies, ..change });
         }
         let value = value.map(|value| walk.blame(&value, address));

@@ -115,7 +115,13 @@ impl<'w> Search<'w, '_> {
                         span.into_iter().for_each(|span| self.visit(frame, node, Some(span)));
                     }
                 }
-                self.found.insert((frame.address.resource(resource.clone()), key.clone(), path));
+                if !blueprint.is_ephemeral(node) {
+                    self.found.insert((
+                        frame.address.resource(resource.clone()),
+                        key.clone(),
+                        path,
+                    ));
+                }
             }
             (Reach::Node(_) | Reach::Module(_), _) => self.visit(frame, target, None),
             _ => {}
