@@ -67,6 +67,7 @@ pub struct Engine {
     pub(crate) parallelism: usize,
     pub(crate) deprecations: Deprecations,
     pub(crate) interrupted: AtomicBool,
+    pub(crate) test: Option<crate::scenario::UnderTest>,
 }
 
 impl Engine {
@@ -91,6 +92,7 @@ impl Engine {
             parallelism: parallelism.max(1),
             deprecations,
             interrupted: AtomicBool::new(false),
+            test: None,
         }
     }
 
@@ -167,7 +169,13 @@ pub(crate) fn tidy(mut diagnostics: Diagnostics) -> Diagnostics {
     let mut seen = HashSet::new();
     diagnostics.retain(|found| {
         let address = found.address.clone().filter(|_| found.is_error());
-        seen.insert((found.summary.clone(), found.detail.clone(), found.span.clone(), address))
+        seen.insert((
+            found.summary.clone(),
+            found.detail.clone(),
+            found.span.clone(),
+            found.is_error(),
+            address,
+        ))
     });
     diagnostics
 }

@@ -8,6 +8,7 @@ mod command_line;
 mod examples;
 mod installation;
 mod interruption;
+mod module_tests;
 mod providers;
 mod recorded;
 mod state_faults;
@@ -33,6 +34,7 @@ fn main() -> ExitCode {
         examples::trials(),
         installation::trials(),
         interruption::trials(),
+        module_tests::trials(),
         terragrunt::trials(),
         providers::trials(),
         recorded::trials(),

@@ -71,6 +71,7 @@ fn decode_override(
     }
     Some(Override {
         target,
+        target_span: written.span().clone(),
         values: content.expr(values).cloned(),
         during: phase(&content, "override_during", diagnostics),
         span: block.span.clone(),

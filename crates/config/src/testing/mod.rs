@@ -101,6 +101,7 @@ pub struct MockResource {
 #[derive(Debug, Clone)]
 pub struct Override {
     pub target: MoveEndpoint,
+    pub target_span: Span,
     /// `values`, or a module's `outputs`: an object.
     pub values: Option<Expr>,
     pub during: Option<Phase>,

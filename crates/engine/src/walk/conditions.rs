@@ -67,6 +67,7 @@ impl Scope<'_> {
                 failure.address = object.contains('[').then(|| object.to_owned());
                 found.push(failure);
             }
+            self.note_for_test(node, object, rule, status, &mut found);
             self.walk.checks.record(
                 node,
                 object,
@@ -88,7 +89,7 @@ impl Scope<'_> {
     }
 
     /// `Some(None)` if unknown.
-    fn condition(&self, rule: &CheckRule, out: &mut Diagnostics) -> Option<Option<bool>> {
+    pub(super) fn condition(&self, rule: &CheckRule, out: &mut Diagnostics) -> Option<Option<bool>> {
         let value = self.settled(&rule.condition, out)?;
         let fault = match convert(&value, &Type::Bool) {
             Ok(flag) if !flag.is_null() => return Some(flag.as_bool()),
@@ -101,7 +102,7 @@ impl Scope<'_> {
         None
     }
 
-    fn failure(&self, rule: &CheckRule, rules: Rules<'_>, out: &mut Diagnostics) -> Diagnostic {
+    pub(super) fn failure(&self, rule: &CheckRule, rules: Rules<'_>, out: &mut Diagnostics) -> Diagnostic {
         let message = self.error_message(rule, out);
         let mut detail = message.unwrap_or_else(|| {
             "The condition is false. Its error message cannot be shown.".to_owned()

@@ -24,6 +24,10 @@ impl Walk<'_> {
     ) -> Option<BTreeMap<InstanceKey, Value>> {
         let provider = self.blueprint.provider(node)?;
         let schema = out.ok(self.engine.providers.schema(&provider.address.source))?;
+        if self.engine.is_mocked(&provider.address) {
+            let keys = provider.instances.keys();
+            return Some(keys.map(|key| (key.clone(), Value::empty_object())).collect());
+        }
         let Some(block) = &provider.block else {
             return implied_config(provider, &schema, out)
                 .map(|config| [(InstanceKey::None, config)].into());
@@ -66,6 +70,13 @@ impl Walk<'_> {
         let block = provider.block.as_deref();
         let mut processes = BTreeMap::new();
         for (key, config) in configs {
+            if let Some(scenario) =
+                self.engine.scenario().filter(|scenario| scenario.is_mocked(&provider.address))
+            {
+                let real = out.ok(pool.any(&provider.address.source))?;
+                processes.insert(key, scenario.mock(&provider.address, real));
+                continue;
+            }
             let address = provider.address.instance(key.clone());
             let site = Site {
                 address: &address,
@@ -159,6 +170,10 @@ impl Walk<'_> {
         out: &mut Diagnostics,
     ) -> Option<Binding<'s>> {
         let (process, provider) = out.ok(self.process(provider, key, address))?;
+        let stand_in = self.engine.scenario().and_then(|scenario| {
+            scenario.stand_in(&provider.config, address, &schema.block, &process)
+        });
+        let process = stand_in.unwrap_or(process);
         let config = &self.blueprint.modules[frame.module].config;
         let mut metas = config
             .module

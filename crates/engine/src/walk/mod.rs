@@ -14,6 +14,7 @@ mod modules;
 mod named;
 mod resources;
 mod scope;
+mod testing;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
@@ -38,6 +39,7 @@ use frame::Frames;
 pub(crate) use frame::{Frame, Slot};
 pub(crate) use resources::{Member, ResourceSlot};
 pub(crate) use scope::Scope;
+pub use testing::{Evidence, Verdict};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Phase {
@@ -144,6 +146,7 @@ impl<'a> Walk<'a> {
                 _ => None,
             };
             if let Some(value) = value {
+                self.remember(node, frame, &value);
                 frame.fill(self.blueprint, node, Slot::Value(value));
             }
         }

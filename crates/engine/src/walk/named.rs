@@ -93,7 +93,12 @@ impl Walk<'_> {
         let scope = self.scope(frame);
         self.output_preconditions(node, output, frame, out)?;
         let is_root = frame.module == ROOT;
-        let mut value = if is_root {
+        let overridden = self.engine.scenario().and_then(|scenario| {
+            scenario.module_output(&self.blueprint.modules[frame.module].config.path, &output.name)
+        });
+        let mut value = if let Some(value) = overridden {
+            value
+        } else if is_root {
             scope.settled(&output.expr, out)?
         } else {
             scope.evaluate(&output.expr, out)?

@@ -45,6 +45,10 @@ impl ResourceSlot {
             .map(|at| &self.instances[at])
     }
 
+    pub fn get(&self, key: &InstanceKey) -> Option<Value> {
+        self.values.lock().get(key)?.clone()
+    }
+
     pub fn set(&self, key: &InstanceKey, value: Option<Value>) {
         self.values.lock().insert(key.clone(), value);
     }
@@ -293,6 +297,9 @@ impl<'a> Walk<'a> {
                 CheckStatus::Fail,
                 Some(message),
             );
+        }
+        for error in found.errors() {
+            self.engine.note_failure(error, &check_address(&member.frame, name), true);
         }
         found.iter_mut().for_each(|diagnostic| diagnostic.severity = Severity::Warning);
         out.extend(found);

@@ -135,7 +135,12 @@ impl<'a> Scope<'a> {
                     None => walk.module_value_so_far(frame, child),
                 }
             }
-            (Reach::Node(node), Subject::Resource { .. }) => {
+            (Reach::Node(node), Subject::Resource { key, .. }) => {
+                // An apply may not have finished the other instances yet.
+                let slot = frame.resource(walk.blueprint, node).filter(|_| key.is_some());
+                if let Some(instance) = slot.and_then(|slot| slot.get(key)) {
+                    return Ok((instance, 0));
+                }
                 walk.resource_value(node, frame, self.owner != Some(node))?
             }
             (Reach::Node(node), _) => {
@@ -156,6 +161,15 @@ impl<'a> Scope<'a> {
 
 impl terrane_eval::Scope for Scope<'_> {
     fn resolve(&self, path: &Traversal) -> Result<(Value, usize), Diagnostic> {
+        let latent = &self.walk.blueprint.latent_errors;
+        if let Some(error) = (!latent.is_empty()).then(|| latent.get(&path.span)).flatten() {
+            // Like any unsound reference, it is not for `try` to catch.
+            self.walk.report.lock().push(error.clone());
+            return Err(error.clone());
+        }
+        if let Some(reference) = self.walk.engine.test_reference(path) {
+            return Ok((self.resolve_in_test(&reference)?, reference.consumed));
+        }
         let reference = Reference::parse(path)?;
         let engine = self.walk.engine;
         let value = match (&reference.subject, self.each, self.object) {

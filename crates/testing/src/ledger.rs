@@ -1,0 +1,76 @@
+//! The states that have yet to be destroyed, readable from another thread at any moment.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use terrane_address::InstanceAddr;
+use terrane_plan::{Event, EventSink, Operation, Stage};
+use terrane_state::{Located, State, Transaction};
+
+#[derive(Default)]
+pub struct Ledger {
+    entries: Mutex<Vec<Arc<Entry>>>,
+    creating: Mutex<BTreeSet<InstanceAddr>>,
+}
+
+/// A state, and the run that last applied to it.
+pub(crate) struct Entry {
+    file: String,
+    run: Arc<str>,
+    pub transaction: Transaction,
+}
+
+pub struct Remains {
+    pub file: String,
+    pub run: Arc<str>,
+    pub state: State,
+}
+
+impl Ledger {
+    /// For an exit that cannot wait for the cleanup.
+    pub fn remains(&self) -> Vec<Remains> {
+        self.entries.lock().iter().map(|entry| entry.remains()).collect()
+    }
+
+    /// Objects that may exist though no state has them yet.
+    pub fn being_created(&self) -> Vec<InstanceAddr> {
+        self.creating.lock().iter().cloned().collect()
+    }
+
+    pub(crate) fn open(&self, file: &str, run: &Arc<str>, state: State) -> Arc<Entry> {
+        let transaction = Transaction::in_memory(state);
+        let entry = Arc::new(Entry { file: file.to_owned(), run: run.clone(), transaction });
+        self.entries.lock().push(entry.clone());
+        entry
+    }
+
+    pub(crate) fn close(&self, entry: &Arc<Entry>) {
+        self.entries.lock().retain(|other| !Arc::ptr_eq(other, entry));
+    }
+}
+
+impl EventSink for Ledger {
+    fn event(&self, event: Event<'_>) {
+        if let Event::Object { address, operation: Operation::Create, stage, .. } = event {
+            match stage {
+                Stage::Started => self.creating.lock().insert(address.clone()),
+                Stage::Output(_) => false,
+                Stage::Completed(_) | Stage::Failed(_) => self.creating.lock().remove(address),
+            };
+        }
+    }
+}
+
+impl Entry {
+    pub fn remains(&self) -> Remains {
+        Remains { file: self.file.clone(), run: self.run.clone(), state: self.transaction.state() }
+    }
+}
+
+impl Remains {
+    /// What still exists. Data sources do not count.
+    pub fn objects(&self) -> Vec<Located<'_>> {
+        self.state.objects().filter(|found| found.address.resource.is_managed()).collect()
+    }
+}

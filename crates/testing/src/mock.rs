@@ -1,0 +1,148 @@
+//! The provider that answers for one mocked or overridden object.
+
+use std::sync::Arc;
+
+use terrane_provider::{
+    AppliedChange, ApplyRequest, FunctionError, FunctionSignature, ImportTarget, ImportedObject,
+    Lease, MoveRequest, Object, OpenedEphemeral, PlanRequest, PlannedChange, Provider, RawState,
+    ReadDataRequest, ReadRequest, Reply, TypeKind,
+};
+use terrane_schema::Block;
+use terrane_syntax::{Diagnostic, Span};
+use terrane_value::Value;
+
+use crate::invent::Inventor;
+
+/// What a test file says of an object's computed attributes.
+#[derive(Clone)]
+pub(crate) struct Script {
+    /// An object, by attribute name.
+    pub values: Option<Value>,
+    /// `override_during = apply`
+    pub unknown_in_plan: bool,
+    pub span: Span,
+}
+
+/// Only calls that touch nothing outside the process reach the real provider.
+pub(crate) struct Mock {
+    pub real: Arc<dyn Provider>,
+    pub address: String,
+    pub schema: Arc<Block>,
+    pub script: Script,
+}
+
+impl Mock {
+    fn invent(&self, config: &Value, withhold: bool) -> Result<Value, Diagnostic> {
+        if config.is_null() {
+            return Ok(self.schema.null_value());
+        }
+        let (config, Script { values, span, .. }) = (config.unmark_deep().0, &self.script);
+        let inventor = Inventor { seed: &self.address, withhold };
+        let value = inventor.object(&self.schema, &config, values.as_ref()).map_err(|error| {
+            error.hint(format!("Mend the block on {} line {}.", span.file_name(), span.line()))
+        })?;
+        Ok(self.schema.null_write_only(&value))
+    }
+}
+
+fn object(value: Value) -> Object {
+    Object { value, private: Vec::new(), identity: None }
+}
+
+fn lease() -> Lease {
+    Lease { private: Vec::new(), renew_at: None }
+}
+
+impl Provider for Mock {
+    fn validate_provider(&self, _: &Value) -> Reply<()> {
+        Reply::ok(())
+    }
+
+    fn validate(&self, kind: TypeKind, type_name: &str, config: &Value) -> Reply<()> {
+        self.real.validate(kind, type_name, config)
+    }
+
+    fn configure(&self, _: &str, _: &Value) -> Reply<()> {
+        Reply::ok(())
+    }
+
+    fn upgrade_state(&self, type_name: &str, state: RawState<'_>) -> Reply<Value> {
+        self.real.upgrade_state(type_name, state)
+    }
+
+    fn upgrade_identity(&self, type_name: &str, identity: RawState<'_>) -> Reply<Value> {
+        self.real.upgrade_identity(type_name, identity)
+    }
+
+    fn read(&self, request: ReadRequest<'_>) -> Reply<Object> {
+        Reply::ok(object(request.prior.unmark_deep().0))
+    }
+
+    /// Nothing is ever replaced. An override may differ from one run to the next, which the
+    /// contract of a real provider would not allow.
+    fn plan(&self, request: PlanRequest<'_>) -> Reply<PlannedChange> {
+        let withhold = self.script.unknown_in_plan && request.prior.is_null();
+        let planned = self.invent(request.config, withhold).map(|value| PlannedChange {
+            object: object(value),
+            requires_replace: Vec::new(),
+            legacy_type_system: true,
+        });
+        planned.into()
+    }
+
+    fn apply(&self, request: ApplyRequest<'_>) -> Reply<AppliedChange> {
+        let value = match request.planned.is_wholly_known() {
+            true => Ok(request.planned.unmark_deep().0),
+            false => self.invent(request.config, false),
+        };
+        value.map(|value| AppliedChange { object: object(value), legacy_type_system: true }).into()
+    }
+
+    fn import(&self, type_name: &str, _: ImportTarget<'_>) -> Reply<Vec<ImportedObject>> {
+        let inventor = Inventor { seed: &self.address, withhold: false };
+        let found = inventor.object(&self.schema, &self.schema.empty_value(), None);
+        let imported =
+            |value| ImportedObject { type_name: type_name.into(), object: object(value) };
+        found.map(|value| vec![imported(value)]).into()
+    }
+
+    fn move_state(&self, request: MoveRequest<'_>) -> Reply<Object> {
+        self.real.move_state(request)
+    }
+
+    fn read_data(&self, request: ReadDataRequest<'_>) -> Reply<Value> {
+        self.invent(request.config, false).into()
+    }
+
+    fn open_ephemeral(&self, _: &str, config: &Value) -> Reply<OpenedEphemeral> {
+        self.invent(config, false).map(|value| OpenedEphemeral { value, lease: lease() }).into()
+    }
+
+    fn renew_ephemeral(&self, _: &str, _: &[u8]) -> Reply<Lease> {
+        Reply::ok(lease())
+    }
+
+    fn close_ephemeral(&self, _: &str, _: &[u8]) -> Reply<()> {
+        Reply::ok(())
+    }
+
+    fn find_function(&self, name: &str) -> Result<Arc<FunctionSignature>, Diagnostic> {
+        self.real.find_function(name)
+    }
+
+    fn call_function(&self, name: &str, arguments: &[Value]) -> Result<Value, FunctionError> {
+        self.real.call_function(name, arguments)
+    }
+
+    fn plan_action(&self, _: &str, _: &Value) -> Reply<()> {
+        Reply::ok(())
+    }
+
+    fn invoke_action(&self, _: &str, _: &Value, _: &mut dyn FnMut(&str)) -> Reply<()> {
+        Reply::ok(())
+    }
+
+    fn stop(&self) {}
+
+    fn close(&self) {}
+}

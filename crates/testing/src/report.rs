@@ -1,0 +1,106 @@
+//! How tests turned out.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use terrane_config::Config;
+use terrane_plan::{Plan, Schemas, StateView};
+use terrane_syntax::{Diagnostic, Diagnostics};
+
+use crate::Remains;
+
+/// From the best to the worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Status {
+    Skip,
+    Pass,
+    /// An assertion is false. The file goes on.
+    Fail,
+    /// Anything else went wrong. The rest of the file is skipped.
+    Error,
+}
+
+pub struct RunReport {
+    pub name: Arc<str>,
+    pub status: Status,
+    pub diagnostics: Diagnostics,
+    /// What [`Observer::describe`] made of its plan or state.
+    pub description: Option<String>,
+    pub duration: Duration,
+}
+
+pub struct FileReport {
+    pub name: String,
+    pub runs: Vec<RunReport>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Shown<'a> {
+    Plan { plan: &'a Plan, prior: &'a StateView, config: &'a Config },
+    State(&'a StateView),
+}
+
+/// Follows a suite as it runs.
+pub trait Observer {
+    /// Once true, no further run starts. Cleanup still happens.
+    fn is_stopped(&self) -> bool;
+
+    /// Whether `describe` is to be called.
+    fn is_verbose(&self) -> bool;
+
+    fn describe(
+        &self,
+        file: &str,
+        run: &str,
+        shown: Shown<'_>,
+        schemas: &dyn Schemas,
+    ) -> Result<String, Diagnostic>;
+
+    /// Called after a file's last run, and before its cleanup.
+    fn file_finished(&self, report: &FileReport);
+
+    /// Called for each state, with what destroying it has left.
+    fn cleaned_up(&self, remains: &Remains, diagnostics: Diagnostics);
+}
+
+/// Counts runs.
+#[derive(Clone, Copy, Debug)]
+pub struct Summary {
+    pub status: Status,
+    pub passed: usize,
+    pub failed: usize,
+    pub errored: usize,
+    pub skipped: usize,
+}
+
+impl Status {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Skip => "skip",
+            Self::Pass => "pass",
+            Self::Fail => "fail",
+            Self::Error => "error",
+        }
+    }
+}
+
+impl FileReport {
+    pub fn status(&self) -> Status {
+        self.runs.iter().map(|run| run.status).max().unwrap_or(Status::Pass)
+    }
+}
+
+impl Summary {
+    pub fn of(files: &[FileReport]) -> Self {
+        let count = |status| {
+            files.iter().flat_map(|file| &file.runs).filter(|run| run.status == status).count()
+        };
+        Self {
+            status: files.iter().map(FileReport::status).max().unwrap_or(Status::Pass),
+            passed: count(Status::Pass),
+            failed: count(Status::Fail),
+            errored: count(Status::Error),
+            skipped: count(Status::Skip),
+        }
+    }
+}

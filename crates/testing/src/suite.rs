@@ -1,0 +1,78 @@
+//! Goes through the files and their runs, and destroys what each file has made.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use terrane_config::{Config, GivenValues, TestFile};
+use terrane_engine::PlanOptions;
+use terrane_plan::Mode;
+use terrane_syntax::Diagnostics;
+
+use crate::bench::Bench;
+use crate::run::{Holding, Sitting};
+use crate::{FileReport, Ledger, Observer, RunReport, Status, Surroundings, expectations};
+
+pub struct Suite {
+    pub(crate) config: Arc<Config>,
+    pub(crate) given: Arc<GivenValues>,
+    pub(crate) bench: Bench,
+}
+
+impl Suite {
+    /// `given` are the values from flags, variables files and the environment.
+    pub fn new(config: Arc<Config>, given: GivenValues, surroundings: Surroundings) -> Self {
+        Self { config, given: Arc::new(given), bench: Bench::new(surroundings) }
+    }
+
+    pub fn ledger(&self) -> Arc<Ledger> {
+        self.bench.ledger.clone()
+    }
+
+    pub fn run_file(&self, file: &TestFile, observer: &dyn Observer) -> FileReport {
+        let mut sitting = Sitting::new(self, file, observer);
+        let mut report = FileReport { name: file.name.clone(), runs: Vec::new() };
+        for run in &file.runs {
+            let started = Instant::now();
+            let mut outcome = RunReport {
+                name: run.name.clone(),
+                status: Status::Skip,
+                diagnostics: Diagnostics::new(),
+                description: None,
+                duration: Default::default(),
+            };
+            if report.status() != Status::Error && !observer.is_stopped() {
+                outcome.status = sitting.run(run, &mut outcome).unwrap_or(Status::Error);
+                outcome.duration = started.elapsed();
+            }
+            report.runs.push(outcome);
+        }
+        observer.file_finished(&report);
+        for holding in sitting.holdings.iter().rev() {
+            let diagnostics = self.destroy(holding);
+            observer.cleaned_up(&holding.entry.remains(), diagnostics);
+            self.bench.ledger.close(&holding.entry);
+        }
+        report
+    }
+
+    fn destroy(&self, Holding { entry, cast, .. }: &Holding) -> Diagnostics {
+        let remains = entry.remains();
+        if remains.objects().is_empty() {
+            return Diagnostics::new();
+        }
+        let engine = self.bench.engine(cast, &remains.state);
+        let plan = |skip_refresh| {
+            let options = PlanOptions { mode: Mode::Destroy, skip_refresh, ..Default::default() };
+            let (plan, found) = engine.plan(&remains.state, &cast.inputs, &options);
+            plan.filter(|_| !found.has_errors()).ok_or(found)
+        };
+        // What broke a run may break the refresh too, and need not keep its objects alive.
+        match plan(false).or_else(|first| plan(true).map_err(|_| first)) {
+            Ok(plan) => {
+                let found = engine.apply(&plan, &cast.inputs, &entry.transaction);
+                expectations::before_apply(&engine, &[], found)
+            }
+            Err(found) => found,
+        }
+    }
+}
