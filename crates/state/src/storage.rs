@@ -89,6 +89,27 @@ impl Storage {
         Ok(())
     }
 
+    /// Who holds the lock. Backends tell that only to one who tries to take it, so a free lock is
+    /// taken and released at once. A local state is not tested: its lock ends with its holder.
+    pub fn lock_holder(&self) -> Result<Option<crate::LockInfo>, Diagnostic> {
+        if self.habits.sidecar.is_some() {
+            return Ok(None);
+        }
+        let info = crate::LockInfo::new("doctor");
+        let locked = self.retry.run(|| self.store.lock(&info));
+        match locked.and_then(|()| self.retry.run(|| self.store.unlock())) {
+            Ok(()) => Ok(None),
+            Err(crate::StoreError { kind: crate::StoreErrorKind::Held(holder), .. }) => {
+                Ok(holder.map(|holder| *holder))
+            }
+            Err(error) => Err(Diagnostic::error(
+                "Failed to test the state's lock",
+                format!("Locking and unlocking {} failed: {error}", self.location()),
+            )
+            .hint("To leave the lock alone, add -lock=false.")),
+        }
+    }
+
     pub fn force_unlock(&self, id: &str) -> Result<(), Diagnostic> {
         self.retry.run(|| self.store.force_unlock(id)).map_err(|error| {
             let why = match &error.kind {

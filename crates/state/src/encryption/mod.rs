@@ -16,6 +16,10 @@ pub use pbkdf2::{Passphrase, Pbkdf2};
 
 const ENVELOPE_VERSION: &str = "v0";
 
+type Key = Arc<LessSafeKey>;
+/// A method's place in the list, and what the data says of its key.
+type KeyName = (usize, KeyMeta);
+
 /// What each key provider needs to find its key again, stored in the clear beside the data.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct KeyMeta(BTreeMap<String, String>);
@@ -58,8 +62,8 @@ pub enum Method {
 #[derive(Default)]
 pub struct Encryption {
     methods: Vec<Method>,
-    sealing: Mutex<Option<(KeyMeta, Arc<LessSafeKey>)>>,
-    opening: Mutex<BTreeMap<(usize, KeyMeta), Result<Arc<LessSafeKey>, String>>>,
+    sealing: Mutex<Option<(KeyMeta, Key)>>,
+    opening: Mutex<BTreeMap<KeyName, Result<Key, String>>>,
 }
 
 pub struct Opened<'a> {
@@ -133,7 +137,7 @@ impl Encryption {
         serde_json::to_vec(&envelope).map_err(|error| error.to_string())
     }
 
-    fn sealing_key(&self, keys: &dyn KeyProvider) -> Result<(KeyMeta, Arc<LessSafeKey>), String> {
+    fn sealing_key(&self, keys: &dyn KeyProvider) -> Result<(KeyMeta, Key), String> {
         let mut sealing = self.sealing.lock();
         if let Some(known) = &*sealing {
             return Ok(known.clone());
@@ -190,7 +194,7 @@ fn envelope(bytes: &[u8]) -> Option<Envelope<'_>> {
     serde_json::from_slice(bytes).ok()
 }
 
-fn aes_key(bytes: &[u8]) -> Result<Arc<LessSafeKey>, String> {
+fn aes_key(bytes: &[u8]) -> Result<Key, String> {
     let algorithm = if bytes.len() == 16 { &AES_128_GCM } else { &AES_256_GCM };
     let key = UnboundKey::new(algorithm, bytes).map_err(|_| {
         format!("aes_gcm takes a key of 16 or 32 bytes, and this one has {}", bytes.len())

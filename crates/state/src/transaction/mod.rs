@@ -270,7 +270,10 @@ impl Transaction {
         if same && !live.state.difference(&state).changes_content() {
             return;
         }
-        stored.serial = if related { stored.serial.max(state.serial) } else { state.serial };
+        // The history knows the serials of a state that is damaged or gone.
+        let entries = self.shared.storage.iter().flat_map(|storage| storage.history().entries());
+        let used = entries.filter(|entry| entry.lineage == state.lineage).map(|entry| entry.serial);
+        stored.serial = used.chain(related.then_some(stored.serial)).fold(state.serial, u64::max);
         stored.replaced = true;
         state.run = None;
         live.state = state;

@@ -135,7 +135,8 @@ fn overwriting() -> (Folder, Vec<u8>, Vec<u8>) {
 
 #[test]
 fn a_kill_inside_the_write_is_repaired() {
-    let tears: [fn(&[u8], &[u8]) -> Vec<u8>; 3] = [
+    type Tear = fn(&[u8], &[u8]) -> Vec<u8>;
+    let tears: [Tear; 3] = [
         |old, new| [&new[..4096], &old[4096..]].concat(),
         |old, new| new[..old.len() + 4096].to_vec(),
         |old, new| [&old[..4096], &new[4096..8192], &old[8192..]].concat(),

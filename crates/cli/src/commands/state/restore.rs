@@ -44,11 +44,7 @@ fn run(context: &Context, args: &Args) -> Outcome {
     if !super::approved(context, args, "Do you want to restore this state?")? {
         return Ok(Exit::FAILURE);
     }
-    let entries = home.storage()?.history().entries();
-    let serials =
-        entries.iter().filter(|entry| entry.lineage == earlier.lineage).map(|entry| entry.serial);
-    let serial = serials.chain([current.serial, earlier.serial]).max().unwrap_or_default();
-    open.adopt(State { serial, in_flight: current.in_flight, ..earlier });
+    open.adopt(State { in_flight: current.in_flight, ..earlier });
     let restored = open.commit()?;
     terminal.success(format_args!(
         "\nRestored as serial {}. See how the infrastructure differs with: terrane plan",
