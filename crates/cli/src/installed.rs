@@ -8,7 +8,7 @@ use terrane_address::{ProviderConfigAddr, ProviderSource};
 use terrane_config::{Config, ModuleRequest, ModuleResolver, ResolvedModule};
 use terrane_install::{
     Environment, InstalledModule, InstalledProviders, LOCK_FILE, LockFile, Manifest, ModuleCall,
-    Package, Requirements, Settings, Want, executable_in,
+    Package, Requirement, Requirements, Settings, Want, executable_in,
 };
 use terrane_provider::{PluginFactory, ProviderFactory, reattached_providers};
 use terrane_state::State;
@@ -97,6 +97,28 @@ pub fn add_requirements(
         };
         requirements.entry(&needed.source).wants.push(want);
     }
+}
+
+/// The requirement that a user means by a source address or a local name.
+pub fn named<'a>(
+    text: &str,
+    config: &Config,
+    all: &'a Requirements,
+) -> Result<&'a Requirement, Diagnostic> {
+    let found = if text.contains('/') {
+        all.get(&crate::args::address(text, "the provider's name")?)
+    } else {
+        let mut namesakes = all.iter().filter(|it| &*it.source.name == text);
+        let only = namesakes.next().filter(|_| namesakes.next().is_none());
+        all.get(&config.module.provider_source(text)).or(only)
+    };
+    found.ok_or_else(|| {
+        let known: Vec<_> = all.iter().map(|requirement| requirement.source.short()).collect();
+        let detail = format!("Neither the configuration nor the state needs a release of {text}.");
+        Diagnostic::error("No such provider in this project", detail)
+            .suggest(text, known.iter().map(String::as_str))
+            .hint("See which it needs with: terrane providers")
+    })
 }
 
 /// The provider that a state entry names. Before Terraform 0.13 it gave only a local name.

@@ -20,7 +20,9 @@ mod signals;
 mod storage;
 mod terminal;
 mod variables;
+mod versions;
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::ExitCode;
 
 use terrane_syntax::Diagnostic;
@@ -48,7 +50,12 @@ fn main() -> ExitCode {
 
 fn run() -> Exit {
     let terminal = Terminal::open();
-    let outcome = dispatch(&terminal);
+    let outcome = catch_unwind(AssertUnwindSafe(|| dispatch(&terminal))).unwrap_or_else(|_| {
+        let detail =
+            "This is a bug in terrane. Changes that it had reported complete are recorded.";
+        terminal.report(Diagnostic::error("terrane crashed", detail));
+        Ok(Exit::CRASH)
+    });
     let exit = terminal.finish(outcome);
     terrane_provider::shut_down_all();
     exit

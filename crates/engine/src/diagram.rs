@@ -1,9 +1,10 @@
 //! The graph of a configuration's blocks, for drawing and for explaining.
 
+use terrane_address::ResourceMode;
 use terrane_syntax::{Diagnostics, Span};
 
 use crate::Engine;
-use crate::blueprint::{Blueprint, Extras, NodeKind};
+use crate::blueprint::{Blueprint, Edge, EdgeKind, Extras, NodeKind};
 use crate::engine::tidy;
 
 pub struct Graph {
@@ -16,6 +17,29 @@ pub struct GraphNode {
     pub name: String,
     pub kind: GraphNodeKind,
     pub span: Option<Span>,
+    pub is_data: bool,
+    /// How it needs other blocks, apart from providers and imports.
+    pub links: Vec<GraphLink>,
+}
+
+pub struct GraphLink {
+    /// A position in the graph's `nodes`.
+    pub to: usize,
+    pub kind: GraphLinkKind,
+    /// The reference that makes the link, if one does.
+    pub span: Option<Span>,
+    /// The attribute that the reference goes on to name.
+    pub attribute: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum GraphLinkKind {
+    Reads,
+    DependsOn,
+    /// From a block to the call of its module.
+    Inside,
+    /// From a whole module to one of its blocks.
+    Includes,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,11 +72,30 @@ impl Engine {
                 NodeKind::Output(_) => GraphNodeKind::Output,
                 _ => GraphNodeKind::Other,
             };
-            GraphNode { name: blueprint.name(id), kind, span: blueprint.span(id).cloned() }
+            let mode = blueprint.resource_address(id).map(|address| address.resource.mode);
+            GraphNode {
+                name: blueprint.name(id),
+                kind,
+                span: blueprint.span(id).cloned(),
+                is_data: mode == Some(ResourceMode::Data),
+                links: blueprint.nodes[id].edges.iter().filter_map(link).collect(),
+            }
         };
         let edges = blueprint
             .ids()
             .flat_map(|id| blueprint.dag.needs(id).iter().map(move |&need| (id, need)));
         Ok(Graph { nodes: blueprint.ids().map(node).collect(), edges: edges.collect() })
     }
+}
+
+fn link(edge: &Edge) -> Option<GraphLink> {
+    let (kind, step) = match &edge.kind {
+        EdgeKind::Reads(reference) => (GraphLinkKind::Reads, reference.remaining.first()),
+        EdgeKind::DependsOn(_) => (GraphLinkKind::DependsOn, None),
+        EdgeKind::Inside => (GraphLinkKind::Inside, None),
+        EdgeKind::Follows => (GraphLinkKind::Includes, None),
+        _ => return None,
+    };
+    let attribute = step.and_then(|step| step.as_attribute()).map(str::to_owned);
+    Some(GraphLink { to: edge.to, kind, span: edge.span().cloned(), attribute })
 }

@@ -14,9 +14,13 @@ use crate::outcome::{Exit, Outcome};
 use crate::session::Session;
 
 const AUTO_APPROVE: Flag = Flag::switch("auto-approve", "Do not ask before making the changes.");
+const ACCEPT_UPGRADE: Flag = Flag::switch(
+    "accept-upgrade",
+    "With -auto-approve, also destroy or replace what a provider upgrade alone calls for.",
+);
 
 const FLAGS: &[&[Flag]] = &[
-    &[AUTO_APPROVE],
+    &[AUTO_APPROVE, ACCEPT_UPGRADE],
     options::PLANNING,
     options::TARGETING,
     flags::VARIABLES,
@@ -85,6 +89,7 @@ fn apply_saved(
     let operation = saved.begin_apply(view)?;
     view.saved_changes(plan);
     let state = operation.apply(plan)?;
+    operation.engine.close();
     if !plan.deferred.is_empty() {
         view.remark("This plan deferred some changes. Plan again for the next round.");
     }
@@ -114,18 +119,22 @@ fn plan_and_apply(
     let operation = Operation::begin(session, if destroying { "destroy" } else { "apply" }, view)?;
     let mut earlier_rounds = Vec::new();
     loop {
-        let plan = operation.plan(&options)?;
+        let (plan, objection) = operation.plan_with_objection(&options)?;
         view.plan(plan, operation.engine);
         if plan.errored {
             return Ok(None);
         }
         require_progress(plan, &earlier_rounds)?;
+        if let Some(objection) = objection.filter(|_| approved && !args.is_on(&ACCEPT_UPGRADE)) {
+            return Err(objection.into());
+        }
         if plan.has_changes() && !approved && !ask_approval(&operation.session, plan.mode)? {
             view.remark(if destroying { "Destroy cancelled." } else { "Apply cancelled." });
             return Ok(None);
         }
         let state = operation.apply(plan)?;
         if plan.deferred.is_empty() {
+            operation.engine.close();
             return Ok(Some(state));
         }
         // What was replaced on request must not be replaced again in each round.

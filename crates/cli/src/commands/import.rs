@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use terrane_address::{InstanceAddr, ResourceMode};
+use terrane_engine::PlanOptions;
 use terrane_state::Edit;
 use terrane_syntax::Diagnostic;
 
@@ -46,7 +47,15 @@ fn run(context: &Context, args: &Args) -> Outcome {
         engine.import(&state.state(), &inputs, &address, args.operand(1).unwrap_or_default());
     context.terminal.check(diagnostics)?;
     let Some(imported) = imported else { return Ok(Exit::FAILURE) };
-    state.record(vec![Edit::Replace(Box::new(imported))]).and(state.commit())?;
+    let stored = state.record(vec![Edit::Replace(Box::new(imported))]).and(state.commit())?;
+    // The import stands whatever this finds. Its errors are for the next plan to report.
+    let targets = vec![(&address).into()];
+    let options = PlanOptions { skip_refresh: true, targets, ..PlanOptions::default() };
+    let (plan, _) = engine.plan(&stored, &inputs, &options);
+    let change = plan.as_ref().and_then(|plan| plan.change(&address));
+    if let Some(warning) = change.and_then(|it| terrane_insight::import_warning(engine, it)) {
+        context.terminal.defer(warning);
+    }
     context.terminal.print("\n");
     context.terminal.success("Import successful!");
     view.remark(&format!(

@@ -4,16 +4,19 @@ use std::path::Path;
 
 use terrane_address::ProviderSource;
 use terrane_config::Loader;
+use terrane_insight::{Jump, provenance};
 use terrane_install::{
     Installer, LOCK_FILE, Location, LockFile, ModuleInstaller, Network, Progress, Provenance,
     Requirements, Sources,
 };
+use terrane_state::State;
 use terrane_syntax::{Diagnostic, Diagnostics};
 
 use crate::args::{Args, Command, Flag};
 use crate::context::Context;
 use crate::installing::{self, Reader, Reporter, Signer};
 use crate::outcome::{Exit, Outcome};
+use crate::versions::{self, PLUGIN_DIR};
 use crate::{flags, installed, storage, variables};
 
 const FROM_MODULE: Flag = Flag::text(
@@ -22,8 +25,6 @@ const FROM_MODULE: Flag = Flag::text(
     "First copy this module into the folder, which must be empty.",
 );
 const GET: Flag = Flag::switch("get", "Fetch no modules.").on_by_default();
-const PLUGIN_DIR: Flag =
-    Flag::text("plugin-dir", "DIR", "Take providers only from this folder. Can be repeated.");
 const UPGRADE: Flag = Flag::switch(
     "upgrade",
     "Move providers and modules to the newest versions that the constraints allow.",
@@ -68,7 +69,7 @@ fn run(context: &Context, args: &Args) -> Outcome {
     let mut early = installing::early_context(context, &variables)?;
     let home = storage::initialize(context, args, &root, &early)?;
     early.workspace.clone_from(&home.workspace);
-    let state = home.read()?.state;
+    let mut state = home.read()?.state;
 
     reporter.stage("\nInitializing modules...");
     let reader = Reader { context, args, loader: &loader, early: &early, dir: Path::new(".") };
@@ -85,8 +86,13 @@ fn run(context: &Context, args: &Args) -> Outcome {
         reporter.line("There are no configuration files here yet.");
         return Ok(Exit::SUCCESS);
     }
-    let updated = install_providers(context, args, &network, requirements, &lock, &reporter)?;
+    let updated =
+        install_providers(context, args, &network, requirements.clone(), &lock, &reporter)?;
     record_selections(context, args, &lock, &updated, &reporter)?;
+    if !updated.selects_the_same_as(&lock) {
+        versions::recall_writers(context, &mut state, &requirements);
+    }
+    warn_of_downgrades(&state, &updated, &reporter);
 
     context.terminal.report(Diagnostics::new());
     reporter.success("\nTerrane has been successfully initialized!");
@@ -94,6 +100,18 @@ fn run(context: &Context, args: &Args) -> Outcome {
         reporter.line("Run `terrane plan` to see what applying this configuration would change.");
     }
     Ok(Exit::SUCCESS)
+}
+
+fn warn_of_downgrades(state: &State, lock: &LockFile, reporter: &Reporter) {
+    for (source, writer) in &state.provider_versions {
+        let Some(entry) = lock.entries_of(source).next().filter(|it| it.version < *writer) else {
+            continue;
+        };
+        let jump = Jump { source: source.clone(), from: writer.clone(), to: entry.version.clone() };
+        if let Some(warning) = provenance::downgrade_warning(state, &jump) {
+            reporter.warning(warning);
+        }
+    }
 }
 
 fn check_flags(args: &Args) -> Result<(), Diagnostic> {

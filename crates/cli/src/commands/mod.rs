@@ -3,6 +3,7 @@
 mod apply;
 pub mod completions;
 mod console;
+mod doctor;
 mod fmt;
 mod force_unlock;
 mod get;
@@ -21,8 +22,11 @@ mod providers_schema;
 mod refresh;
 mod show;
 mod state;
+mod test;
+mod upgrade;
 mod validate;
 mod version;
+mod why;
 mod workspace;
 
 use crate::args::{Command, Group};
@@ -34,6 +38,7 @@ pub const ALL: &[&Command] = &[
     &apply::DESTROY,
     &completions::COMMAND,
     &console::COMMAND,
+    &doctor::COMMAND,
     &fmt::COMMAND,
     &force_unlock::COMMAND,
     &get::COMMAND,
@@ -64,8 +69,12 @@ pub const ALL: &[&Command] = &[
     &state::show::COMMAND,
     &state::taint::TAINT,
     &state::taint::UNTAINT,
+    &state::upgrade::COMMAND,
+    &test::COMMAND,
+    &upgrade::COMMAND,
     &validate::COMMAND,
     &version::COMMAND,
+    &why::COMMAND,
     &workspace::delete::COMMAND,
     &workspace::list::COMMAND,
     &workspace::new::COMMAND,

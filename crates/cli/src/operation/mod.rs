@@ -5,18 +5,21 @@ mod generated;
 pub mod options;
 mod progress;
 pub mod saved_plan;
+pub mod upgraded;
 mod view;
 
 use terrane_config::InputValues;
 use terrane_engine::{Engine, PlanOptions};
+use terrane_insight::provenance;
 use terrane_plan::Plan;
 use terrane_state::State;
-use terrane_syntax::Diagnostics;
+use terrane_syntax::{Diagnostic, Diagnostics};
 
 use crate::outcome::keep_until_exit;
 use crate::session::Session;
-use crate::signals;
 use crate::storage::{OpenState, StateHome};
+use crate::{installed, signals, versions};
+use upgraded::Inquiry;
 pub use view::View;
 
 /// A project with its state locked, until this is dropped, and its providers at hand.
@@ -59,14 +62,29 @@ impl<'a> Operation<'a> {
     /// Makes a plan without showing it. One that failed halfway comes back as `errored`, with its
     /// errors deferred.
     pub fn plan(&self, options: &PlanOptions) -> Result<&'static Plan, Diagnostics> {
-        let (plan, diagnostics) = self.engine.plan(&self.state.state(), &self.inputs, options);
+        Ok(self.plan_with_objection(options)?.0)
+    }
+
+    /// Also gives the reason not to apply the plan unseen: that an upgrade alone destroys objects.
+    pub fn plan_with_objection(
+        &self,
+        options: &PlanOptions,
+    ) -> Result<(&'static Plan, Option<Diagnostic>), Diagnostics> {
+        let (session, engine, inputs) = (&self.session, self.engine, &self.inputs);
+        let mut state = self.state.state();
+        let requirements = installed::requirements(&session.config, Some(&state));
+        versions::recall_writers(session.context, &mut state, &requirements);
+        let (plan, mut diagnostics) = engine.plan(&state, inputs, options);
+        let jumps = &provenance::jumps(&state, engine);
+        let inquiry = Inquiry { session, engine, state: &state, inputs, options, jumps };
+        let objection = inquiry.review(plan.as_ref(), &mut diagnostics);
         let Some(mut plan) = plan else { return Err(diagnostics) };
         plan.errored |= diagnostics.has_errors();
         self.session.context.terminal.defer(diagnostics);
         if let Some(path) = &options.generate_config {
             generated::write(path, &plan)?;
         }
-        Ok(keep_until_exit(plan))
+        Ok((keep_until_exit(plan), objection))
     }
 
     /// Applies a plan, and stores the state whatever happens.

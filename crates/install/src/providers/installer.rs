@@ -155,7 +155,8 @@ impl<'a> Installer<'a> {
         diagnostics.into_result(updated)
     }
 
-    pub(super) fn select(
+    /// The version that `install` would take.
+    pub fn select(
         &self,
         requirement: &Requirement,
         lock: &LockFile,

@@ -12,6 +12,7 @@ pub mod restore;
 pub mod rm;
 pub mod show;
 pub mod taint;
+pub mod upgrade;
 
 use terrane_address::{InstanceAddr, Target};
 use terrane_state::State;

@@ -1,0 +1,183 @@
+//! Tells what causes each change, from two plans that differ only in their providers' versions.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::sync::Arc;
+
+use terrane_address::InstanceAddr;
+use terrane_plan::{Action, ActionReason, Influence, Plan, ResourceChange};
+
+use crate::difference::{self, Difference};
+use crate::wording::{joined, object_name};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Cause {
+    /// The earlier versions plan less for this object.
+    Upgrade,
+    /// The earlier versions could not plan it.
+    Unknown,
+    /// Something changed outside.
+    Drift,
+    /// The configuration or its variables ask for it.
+    Edit,
+}
+
+#[derive(Clone, Debug)]
+pub struct Attributed {
+    pub change: Arc<ResourceChange>,
+    pub cause: Cause,
+    pub(crate) differences: Vec<Difference>,
+    /// The instance from whose change this one follows, if it has no reason of its own.
+    pub follows: Option<InstanceAddr>,
+}
+
+impl Cause {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Upgrade => "upgrade",
+            Self::Unknown => "unknown",
+            Self::Drift => "drift",
+            Self::Edit => "edit",
+        }
+    }
+}
+
+/// One line: the action, the object and the attributes.
+impl fmt::Display for Attributed {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.change.action.word(), object_name(&self.change))?;
+        if !self.differences.is_empty() {
+            write!(f, " ({})", joined(self.differences.iter().map(Difference::place), ", "))?;
+        }
+        self.follows.iter().try_for_each(|source| write!(f, ", following {source}"))
+    }
+}
+
+/// The changes of `plan`. `earlier` is the plan under the earlier versions, if they made one.
+pub fn attribute(earlier: Option<&Plan>, plan: &Plan) -> Vec<Attributed> {
+    let counterparts: HashMap<_, _> = (earlier.iter().flat_map(|earlier| &earlier.changes))
+        .map(|change| ((&change.address, &change.deposed), &**change))
+        .collect();
+    let is_complete = earlier.is_some_and(|earlier| !earlier.errored);
+    // A new version's refresh may fill in attributes, which is no drift.
+    let refreshed = earlier.filter(|_| is_complete).unwrap_or(plan);
+
+    let judge = |change: &Arc<ResourceChange>| {
+        let mut differences = difference::decisive(change);
+        let by_upgrade = match counterparts.get(&(&change.address, &change.deposed)) {
+            Some(old) if old.action == Action::Update && change.action == Action::Update => {
+                let added = added_differences(old, change, &differences);
+                let adds_any = !added.is_empty();
+                if adds_any {
+                    differences = added;
+                }
+                Some(adds_any)
+            }
+            Some(old) => Some(weight(change.action) > weight(old.action)),
+            None if is_complete => Some(true),
+            None => is_asked_for(change).then_some(false),
+        };
+        let cause = match by_upgrade {
+            Some(true) => Cause::Upgrade,
+            None => Cause::Unknown,
+            Some(false) if undoes_drift(refreshed, change, &differences) => Cause::Drift,
+            Some(false) => Cause::Edit,
+        };
+        let follows = followed(change, &differences).cloned();
+        Attributed { change: change.clone(), cause, differences, follows }
+    };
+    let real = |change: &&Arc<ResourceChange>| change.action != Action::NoOp && !change.is_hidden();
+    let mut changes: Vec<_> = plan.changes.iter().filter(real).map(judge).collect();
+    for position in with_followers(&changes, |found| found.cause == Cause::Drift) {
+        if changes[position].cause == Cause::Edit {
+            changes[position].cause = Cause::Drift;
+        }
+    }
+    changes
+}
+
+/// The positions of the changes that `is_root` accepts and of all that follow from them, each
+/// directly before its followers.
+pub(crate) fn with_followers(
+    changes: &[Attributed],
+    is_root: impl Fn(&Attributed) -> bool,
+) -> Vec<usize> {
+    let mut followers = HashMap::<_, Vec<_>>::new();
+    for (position, found) in changes.iter().enumerate() {
+        if let Some(source) = found.follows.as_ref().filter(|_| !is_root(found)) {
+            followers.entry(source).or_default().push(position);
+        }
+    }
+    let mut pending: Vec<_> =
+        (0..changes.len()).rev().filter(|&at| is_root(&changes[at])).collect();
+    let mut order = Vec::new();
+    while let Some(position) = pending.pop() {
+        order.push(position);
+        let next = followers.remove(&changes[position].change.address);
+        pending.extend(next.into_iter().flatten().rev());
+    }
+    order
+}
+
+fn weight(action: Action) -> u8 {
+    match action {
+        Action::NoOp => 0,
+        Action::Read | Action::Update | Action::Forget => 1,
+        Action::Create => 2,
+        Action::Delete | Action::DeleteThenCreate | Action::CreateThenDelete => 3,
+    }
+}
+
+/// What an update changes beyond what the earlier version's update does.
+fn added_differences(
+    old: &ResourceChange,
+    new: &ResourceChange,
+    differences: &[Difference],
+) -> Vec<Difference> {
+    let known = difference::all(old);
+    let known = difference::names(&known);
+    let is_added =
+        |found: &&Difference| !known.contains(found.name()) && difference::is_certain(new, found);
+    differences.iter().filter(is_added).cloned().collect()
+}
+
+/// Whether any version of any provider would plan this.
+pub(crate) fn is_asked_for(change: &ResourceChange) -> bool {
+    use ActionReason::*;
+    let reasons = [
+        ReplaceBecauseTainted,
+        ReplaceByRequest,
+        DeleteBecauseNoResourceConfig,
+        DeleteBecauseNoMoveTarget,
+        DeleteBecauseWrongRepetition,
+    ];
+    matches!(change.action, Action::Create | Action::Forget)
+        || change.deposed.is_some()
+        || change.reason.is_some_and(|reason| reasons.contains(&reason))
+}
+
+pub(crate) fn drift_of<'a>(plan: &'a Plan, address: &InstanceAddr) -> Option<&'a ResourceChange> {
+    let position = plan.drift.binary_search_by(|drift| drift.address.cmp(address)).ok()?;
+    plan.drift.get(position).map(Arc::as_ref)
+}
+
+fn undoes_drift(plan: &Plan, change: &ResourceChange, differences: &[Difference]) -> bool {
+    drift_of(plan, &change.address).is_some_and(|drift| {
+        let drifted = difference::all(drift);
+        drift.action == Action::Delete
+            || !difference::names(&drifted).is_disjoint(&difference::names(differences))
+    })
+}
+
+fn followed<'a>(
+    change: &'a ResourceChange,
+    differences: &[Difference],
+) -> Option<&'a InstanceAddr> {
+    let Some(first) = differences.first() else {
+        let is_decisive = |influence: &&Influence| {
+            change.action == Action::Read || matches!(influence, Influence::ReplaceTrigger { .. })
+        };
+        return change.influences.iter().find(is_decisive).map(Influence::source);
+    };
+    first.awaited(change).filter(|_| differences.iter().all(|it| it.awaited(change).is_some()))
+}

@@ -1,0 +1,101 @@
+//! What needs mending in a project's state, configuration and lock file.
+
+mod objects;
+mod providers;
+
+use serde::Serialize;
+use terrane_address::InstanceAddr;
+use terrane_render::Style;
+use terrane_state::{Loaded, LockInfo, shell_word};
+use terrane_syntax::{Diagnostic, Severity};
+
+pub use self::objects::{leftovers, unreadable};
+pub use self::providers::declarations;
+use crate::wording::counted;
+
+pub struct Finding {
+    kind: &'static str,
+    addresses: Vec<InstanceAddr>,
+    /// Its hints are the mends.
+    description: Diagnostic,
+}
+
+#[derive(Serialize)]
+struct FindingsJson<'a> {
+    format_version: &'static str,
+    findings: Vec<FindingJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct FindingJson<'a> {
+    kind: &'static str,
+    summary: &'a str,
+    detail: &'a str,
+    addresses: &'a [InstanceAddr],
+    mends: &'a [String],
+    file: Option<&'a str>,
+    line: Option<usize>,
+}
+
+impl Finding {
+    fn new(kind: &'static str, addresses: Vec<InstanceAddr>, description: Diagnostic) -> Self {
+        Self { kind, addresses, description }
+    }
+
+    /// A provider that is missing, or that the lock file or the constraints rule out.
+    pub fn unusable_provider(error: Diagnostic) -> Self {
+        Self::new("provider-unusable", Vec::new(), error)
+    }
+}
+
+/// What commands that were cut short have left.
+pub fn interruptions(loaded: &Loaded) -> Vec<Finding> {
+    let in_flight: Vec<_> = loaded.state.in_flight.iter().map(|it| it.address.clone()).collect();
+    let finding = |notice: &Diagnostic| {
+        let mut notice = notice.clone();
+        if notice.hints.is_empty() {
+            notice = notice.hint("Then run `terrane apply`, which finishes the work.");
+        }
+        Finding::new("interrupted", in_flight.clone(), notice)
+    };
+    loaded.notices.iter().map(finding).collect()
+}
+
+/// A finding unless the holder is known to be running.
+pub fn held_lock(holder: &LockInfo) -> Option<Finding> {
+    let (summary, condition) = match holder.process() {
+        Some((_, true)) => return None,
+        Some((_, false)) => ("The state's lock is stale", "Release it"),
+        None => ("The state's lock may be stale", "If that command has ended, release it"),
+    };
+    let mend = format!("{condition}: terrane force-unlock {}", shell_word(&holder.id));
+    let detail = format!("It is held by:\n{}", holder.describe());
+    Some(Finding::new("stale-lock", Vec::new(), Diagnostic::warning(summary, detail).hint(mend)))
+}
+
+pub fn text(findings: &[Finding], style: &Style) -> String {
+    if findings.is_empty() {
+        return "Nothing needs mending.\n".into();
+    }
+    let as_warning = |finding: &Finding| {
+        let mut description = finding.description.clone();
+        description.severity = Severity::Warning;
+        description
+    };
+    let descriptions: Vec<_> = findings.iter().map(as_warning).collect();
+    let rendered = terrane_render::diagnostics(&descriptions, style);
+    format!("{}\n\n{} to mend.\n", rendered.trim(), counted(findings.len(), "thing"))
+}
+
+pub fn json(findings: &[Finding]) -> impl Serialize + '_ {
+    let findings = findings.iter().map(|Finding { kind, addresses, description }| FindingJson {
+        kind,
+        summary: &description.summary,
+        detail: &description.detail,
+        addresses,
+        mends: &description.hints,
+        file: description.span.as_ref().map(|span| span.file_name()),
+        line: description.span.as_ref().map(|span| span.line()),
+    });
+    FindingsJson { format_version: "1.0", findings: findings.collect() }
+}

@@ -1,0 +1,85 @@
+//! Moving the root module's exact version pins.
+
+use std::collections::BTreeMap;
+
+use terrane_address::{Constraints, Version};
+use terrane_install::{Requirement, Want};
+use terrane_syntax::{Diagnostic, Span};
+
+use crate::wording::listed;
+
+/// A constraint of one exact version, and the version that it is to name.
+pub struct Repin {
+    pub span: Span,
+    from: Version,
+    pub to: Version,
+}
+
+/// Makes `requirement` allow `version` by moving its pins. Fails if another constraint objects,
+/// since a range or a module's constraint says more than we could restate.
+pub fn repin(requirement: &mut Requirement, version: &Version) -> Result<Vec<Repin>, Diagnostic> {
+    let (mut repins, mut objectors) = (Vec::new(), Vec::new());
+    let objects =
+        |want: &&mut Want| !want.constraints.is_empty() && !want.constraints.allows(version);
+    for want in requirement.wants.iter_mut().filter(objects) {
+        match pinned(want).zip(Constraints::for_provider(&version.to_string()).ok()) {
+            Some((from, constraints)) => {
+                want.constraints = constraints;
+                repins.push(Repin { span: want.span.clone(), from, to: version.clone() });
+            }
+            None => objectors.push(want.to_string()),
+        }
+    }
+    if objectors.is_empty() {
+        return Ok(repins);
+    }
+    let detail = format!(
+        "Only an exact pin in the root module is rewritten, and these rule out {} {version}:{}",
+        requirement.source.short(),
+        listed(&objectors)
+    );
+    Err(Diagnostic::error("Cannot write the upgrade", detail)
+        .hint("Loosen them, and run this again. Nothing was written."))
+}
+
+fn pinned(want: &Want) -> Option<Version> {
+    let written = want.span.text().trim_matches(['"', '=', ' ']);
+    let version: Version = written.parse().ok().filter(|_| want.module.is_root())?;
+    (version.to_string() == written).then_some(version)
+}
+
+/// The new text of each file that holds a pin. `read` gives a file as it is now.
+pub fn rewritten(
+    mut repins: Vec<&Repin>,
+    read: impl Fn(&str) -> Option<String>,
+) -> Result<BTreeMap<String, String>, Diagnostic> {
+    // From the end, so that the positions of the others hold.
+    repins.sort_by_key(|repin| std::cmp::Reverse(repin.span.range().start));
+    repins.dedup_by_key(|repin| repin.span.clone());
+    let mut files = BTreeMap::<String, (usize, String)>::new();
+    for Repin { span, from, to } in repins {
+        let name = span.file_name();
+        if !files.contains_key(name) {
+            // A byte order mark is all that may come before what was parsed.
+            let parsed = &span.file().text;
+            let start = |text: &str| {
+                text.strip_suffix(parsed.as_str())
+                    .filter(|mark| matches!(*mark, "" | "\u{feff}"))
+                    .map(str::len)
+            };
+            let Some(file) = read(name).and_then(|text| Some((start(&text)?, text))) else {
+                let detail = format!("{name} has changed meanwhile, or is not in UTF-8.");
+                return Err(Diagnostic::error("Cannot write the upgrade", detail)
+                    .at(span)
+                    .hint(format!("Set this to {to}, and run this again.")));
+            };
+            files.insert(name.to_owned(), file);
+        }
+        if let Some((start, text)) = files.get_mut(name) {
+            let (range, pin) =
+                (span.range(), span.text().replace(&from.to_string(), &to.to_string()));
+            text.replace_range(*start + range.start..*start + range.end, &pin);
+        }
+    }
+    Ok(files.into_iter().map(|(name, (_, text))| (name, text)).collect())
+}

@@ -1,0 +1,152 @@
+//! A plan whose state was written by other provider versions than those that are now selected.
+
+use terrane_address::{InstanceAddr, ProviderSource, Target, Version};
+use terrane_engine::{Engine, PlanOptions};
+use terrane_plan::{Mode, Plan};
+use terrane_state::State;
+use terrane_syntax::{Diagnostic, Diagnostics};
+
+use crate::attribution::{is_asked_for, with_followers};
+use crate::avoidance::ways_out;
+use crate::rehearsal::Complaints;
+use crate::wording::{counted, joined, listed};
+use crate::{Attributed, Cause, Jump, attribute};
+
+/// From the versions that wrote the state to those that the engine runs.
+pub fn jumps(state: &State, engine: &Engine) -> Vec<Jump> {
+    let jump = |(source, from): (&ProviderSource, &Version)| {
+        let to = engine.provider_version(source).filter(|&to| to != from)?;
+        Some(Jump { source: source.clone(), from: from.clone(), to: to.clone() })
+    };
+    state.provider_versions.iter().filter_map(jump).collect()
+}
+
+pub fn writer<'a>(state: &'a State, source: &ProviderSource) -> Option<&'a Version> {
+    let mut versions = state.provider_versions.iter();
+    versions.find(|(known, _)| known.same_as(source)).map(|(_, version)| version)
+}
+
+/// The instances that a plan destroys without having been told to.
+pub fn suspects(plan: &Plan) -> Vec<&InstanceAddr> {
+    let changes = plan.changes.iter().filter(|_| plan.mode == Mode::Normal);
+    changes
+        .filter(|change| change.action.destroys() && !change.is_hidden() && !is_asked_for(change))
+        .map(|change| &change.address)
+        .collect()
+}
+
+/// Options that plan these instances of `plan` again, and little else.
+pub fn narrowed(options: &PlanOptions, plan: &Plan, instances: &[&InstanceAddr]) -> PlanOptions {
+    // Each target is tested against each instance.
+    const MOST_TARGETS: usize = 64;
+    // A targeted plan is refused unless it covers every move.
+    let has_moves = plan.changes.iter().any(|change| change.previous_address.is_some());
+    let mut options = options.clone();
+    if instances.len() <= MOST_TARGETS && !has_moves && options.excludes.is_empty() {
+        options.targets = instances.iter().map(|&address| Target::from(address)).collect();
+    }
+    options
+}
+
+/// The destroys and replacements of a plan that the change of versions is to blame for.
+pub struct Verdict<'a> {
+    jumps: &'a [Jump],
+    proven: Vec<Attributed>,
+    /// Those that the earlier versions could not be asked about.
+    possible: Vec<Attributed>,
+}
+
+impl<'a> Verdict<'a> {
+    pub fn new(jumps: &'a [Jump], earlier: Option<&Plan>, plan: &Plan) -> Self {
+        let changes = attribute(earlier, plan);
+        let is_suspect =
+            |found: &&Attributed| found.change.action.destroys() && !is_asked_for(&found.change);
+        let has_jumped = |found: &Attributed| {
+            found.follows.is_none()
+                && jumps.iter().any(|jump| jump.concerns(&found.change.provider.source))
+        };
+        let within_reach = with_followers(&changes, has_jumped).into_iter().map(|at| &changes[at]);
+        let possible = within_reach.filter(|found| found.cause == Cause::Unknown);
+        let proven = changes.iter().filter(|found| found.cause == Cause::Upgrade);
+        Self {
+            jumps,
+            proven: proven.filter(is_suspect).cloned().collect(),
+            possible: possible.filter(is_suspect).cloned().collect(),
+        }
+    }
+
+    /// `hindrance` says why the earlier versions gave no answer, if they did not.
+    pub fn warnings(&self, engine: &Engine, hindrance: Option<&str>) -> Diagnostics {
+        let moved = joined(self.jumps, ", ");
+        let mut warnings = Diagnostics::new();
+        if !self.proven.is_empty() {
+            let detail = format!(
+                "Since the state was written: {moved}. That alone causes these:{}",
+                listed(&self.proven)
+            );
+            let mut warning = Diagnostic::warning("A provider upgrade destroys objects", detail);
+            warning.hints = ways_out(engine, self.jumps, &self.proven);
+            warnings.push(warning);
+        }
+        if !self.possible.is_empty() {
+            let detail = format!(
+                "Since the state was written: {moved}. That is a possible cause of these:{}\n\nThe earlier version could not settle it: {}.",
+                listed(&self.possible),
+                hindrance.unwrap_or("it made no plan for them")
+            );
+            warnings.push(
+                Diagnostic::warning("A provider upgrade may be what destroys objects", detail)
+                    .hint("See what else bears on each with `terrane why ADDRESS`."),
+            );
+        }
+        warnings
+    }
+
+    /// What stops an apply that nobody has looked at.
+    pub fn refusal(&self) -> Option<Diagnostic> {
+        let detail = format!(
+            "The move of {} alone would destroy or replace {}, and -auto-approve does not cover that. Nothing was changed.",
+            joined(self.jumps, ", "),
+            counted(self.proven.len(), "object")
+        );
+        let error = Diagnostic::error("The provider upgrade needs consent", detail)
+            .hint("To go ahead, add -accept-upgrade, apply a saved plan, or leave out -auto-approve and answer \"yes\".");
+        (!self.proven.is_empty()).then_some(error)
+    }
+}
+
+/// Adds a remark to those `diagnostics` that are among `now`, but that the earlier versions,
+/// asked the same, did not give.
+pub fn mark_newly_rejected(
+    diagnostics: &mut Diagnostics,
+    now: &Diagnostics,
+    earlier: &Diagnostics,
+    jumps: &[Jump],
+) {
+    let (now, earlier) = (Complaints::of(now), Complaints::of(earlier));
+    let remark = format!(
+        "This was accepted by {}, which wrote the state. It is refused since the move to {}.",
+        joined(jumps.iter().map(Jump::earlier), " and "),
+        joined(jumps.iter().map(|jump| &jump.to), " and ")
+    );
+    for error in diagnostics.iter_mut().filter(|found| found.is_error() && found.span.is_some()) {
+        if now.include(error) && !earlier.include(error) {
+            error.hints.push(remark.clone());
+        }
+    }
+}
+
+/// A warning if `jump` goes back behind the version that wrote objects of the state.
+pub fn downgrade_warning(state: &State, jump: &Jump) -> Option<Diagnostic> {
+    let stored = state.objects().filter(|found| found.address.resource.is_managed());
+    let count = stored.filter(|found| jump.concerns(&found.provider.source)).count();
+    let detail = format!(
+        "{jump} is a downgrade, and the state has {} of that provider. {} cannot read any whose schema {} has raised.",
+        counted(count, "object"),
+        jump.to,
+        jump.from
+    );
+    let warning = Diagnostic::warning("The state may be unable to follow a downgrade", detail)
+        .hint(format!("Run `terrane doctor` to see which. To go back, allow {} and run `terrane init -upgrade`.", jump.from));
+    (jump.to < jump.from && count > 0).then_some(warning)
+}

@@ -1,0 +1,68 @@
+//! A rehearsal's report for other programs. It names attributes, and holds none of their values.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+use terrane_address::{DeposedKey, InstanceAddr};
+use terrane_render::json::DiagnosticJson;
+
+use super::{Report, Safest, SchemaBump};
+use crate::difference::{self, Difference};
+use crate::{Attributed, Jump};
+
+#[derive(Serialize)]
+struct ReportJson<'a> {
+    format_version: &'static str,
+    harmless: bool,
+    providers: &'a [Jump],
+    changes: Vec<ChangeJson<'a>>,
+    outputs: &'a [String],
+    rejections: Vec<DiagnosticJson<'a>>,
+    warnings: Vec<DiagnosticJson<'a>>,
+    locked_error: &'a Option<String>,
+    schema_bumps: &'a [SchemaBump],
+    safe: &'a [Safest],
+}
+
+#[derive(Serialize)]
+struct ChangeJson<'a> {
+    address: &'a InstanceAddr,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    deposed: Option<&'a str>,
+    action: &'static str,
+    cause: &'static str,
+    attributes: BTreeSet<&'a str>,
+    paths: Vec<String>,
+    follows: &'a Option<InstanceAddr>,
+}
+
+impl Report {
+    pub fn json(&self) -> impl Serialize + '_ {
+        ReportJson {
+            format_version: "1.0",
+            harmless: self.is_harmless(),
+            providers: &self.jumps,
+            changes: self.changes.iter().map(ChangeJson::new).collect(),
+            outputs: &self.outputs,
+            rejections: self.rejections.iter().map(DiagnosticJson::new).collect(),
+            warnings: self.warnings.iter().map(DiagnosticJson::new).collect(),
+            locked_error: &self.locked_error,
+            schema_bumps: &self.bumps,
+            safe: &self.safest,
+        }
+    }
+}
+
+impl<'a> ChangeJson<'a> {
+    fn new(found: &'a Attributed) -> Self {
+        Self {
+            address: &found.change.address,
+            deposed: found.change.deposed.as_ref().map(DeposedKey::as_str),
+            action: found.change.action.word(),
+            cause: found.cause.as_str(),
+            attributes: difference::names(&found.differences),
+            paths: found.differences.iter().map(Difference::place).collect(),
+            follows: &found.follows,
+        }
+    }
+}

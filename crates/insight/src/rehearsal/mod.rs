@@ -1,0 +1,146 @@
+//! What an upgrade would do: one project planned under two sets of provider versions.
+
+mod json;
+mod search;
+mod text;
+
+use std::collections::{BTreeMap, HashSet};
+
+use serde::Serialize;
+use terrane_address::{ProviderSource, ResourceMode};
+use terrane_engine::Engine;
+use terrane_plan::{Action, Plan, Schemas};
+use terrane_state::State;
+use terrane_syntax::{Diagnostic, Diagnostics, Span};
+
+pub use self::search::{Safest, newest_harmless};
+use crate::avoidance::ways_out;
+use crate::{Attributed, Cause, Jump, attribute};
+
+/// One plan, with the engine that made it.
+pub struct Trial<'a> {
+    pub engine: &'a Engine,
+    pub plan: Option<Plan>,
+    pub diagnostics: Diagnostics,
+}
+
+#[derive(Default)]
+pub struct Report {
+    jumps: Vec<Jump>,
+    changes: Vec<Attributed>,
+    /// The root outputs that only the candidates change.
+    outputs: Vec<String>,
+    /// The errors and warnings that only the candidates give.
+    rejections: Vec<Diagnostic>,
+    warnings: Vec<Diagnostic>,
+    /// Why the locked versions made no whole plan.
+    locked_error: Option<String>,
+    bumps: Vec<SchemaBump>,
+    ways_out: Vec<String>,
+    pub safest: Vec<Safest>,
+}
+
+/// Once stored at the new schema version, objects cannot be read by the earlier provider.
+#[derive(Serialize)]
+struct SchemaBump {
+    provider: ProviderSource,
+    #[serde(rename = "type")]
+    type_name: String,
+    from: u64,
+    to: u64,
+    objects: usize,
+}
+
+/// Diagnostics apart from their details, which may name the provider's version.
+pub(crate) struct Complaints(HashSet<(String, Option<Span>)>);
+
+impl Complaints {
+    pub fn of(diagnostics: &Diagnostics) -> Self {
+        Self(diagnostics.iter().map(Self::key).collect())
+    }
+
+    pub fn include(&self, diagnostic: &Diagnostic) -> bool {
+        self.0.contains(&Self::key(diagnostic))
+    }
+
+    fn key(diagnostic: &Diagnostic) -> (String, Option<Span>) {
+        (diagnostic.summary.clone(), diagnostic.span.clone())
+    }
+}
+
+impl Report {
+    /// Fails with the errors that both trials have, since the upgrade is not to blame for those.
+    pub fn new(
+        jumps: &[Jump],
+        state: &State,
+        locked: &Trial<'_>,
+        candidate: &Trial<'_>,
+    ) -> Result<Self, Diagnostics> {
+        let known = Complaints::of(&locked.diagnostics);
+        let (shared, own): (Vec<_>, Vec<_>) =
+            candidate.diagnostics.iter().cloned().partition(|found| known.include(found));
+        Diagnostics::from(shared).into_result(())?;
+        let (rejections, warnings) = own.into_iter().partition(Diagnostic::is_error);
+
+        let (earlier, plan) = (locked.plan.as_ref(), candidate.plan.as_ref());
+        let changes = plan.map(|plan| attribute(earlier, plan)).unwrap_or_default();
+        let caused: Vec<_> = changes.iter().filter(|found| found.cause == Cause::Upgrade).collect();
+        let ways_out =
+            if caused.is_empty() { Vec::new() } else { ways_out(candidate.engine, jumps, caused) };
+        Ok(Self {
+            jumps: jumps.to_vec(),
+            outputs: earlier
+                .zip(plan)
+                .map(|(old, new)| changed_outputs(old, new))
+                .unwrap_or_default(),
+            changes,
+            rejections,
+            warnings,
+            locked_error: locked.diagnostics.errors().next().map(gist),
+            bumps: schema_bumps(jumps, state, locked.engine, candidate.engine),
+            ways_out,
+            safest: Vec::new(),
+        })
+    }
+
+    /// A change whose cause is unknown counts against the upgrade.
+    pub fn is_harmless(&self) -> bool {
+        let is_innocent = |found: &Attributed| matches!(found.cause, Cause::Drift | Cause::Edit);
+        self.rejections.is_empty()
+            && self.outputs.is_empty()
+            && self.changes.iter().all(is_innocent)
+    }
+}
+
+/// A diagnostic as part of a sentence.
+pub fn gist(error: &Diagnostic) -> String {
+    match &error.span {
+        Some(span) => format!("{} ({})", error.summary, crate::wording::place(span)),
+        None => error.summary.clone(),
+    }
+}
+
+fn changed_outputs(earlier: &Plan, plan: &Plan) -> Vec<String> {
+    let stayed = |name| earlier.outputs.get(name).is_some_and(|old| old.action == Action::NoOp);
+    let outputs = plan.outputs.iter().filter(|_| !plan.errored && !earlier.errored);
+    let changed = outputs.filter(|(name, new)| new.action != Action::NoOp && stayed(*name));
+    changed.map(|(name, _)| name.clone()).collect()
+}
+
+fn schema_bumps(jumps: &[Jump], state: &State, old: &Engine, new: &Engine) -> Vec<SchemaBump> {
+    let mut counts = BTreeMap::<_, usize>::new();
+    for (address, resource) in state.resources.iter().filter(|(it, _)| it.resource.is_managed()) {
+        if let Some(jump) = jumps.iter().find(|jump| jump.concerns(&resource.provider.source)) {
+            *counts.entry((&jump.source, &*address.resource.type_name)).or_default() +=
+                resource.instances.len();
+        }
+    }
+    let bump = |((source, type_name), objects): ((&ProviderSource, &str), usize)| {
+        let version =
+            |engine: &Engine| Some(engine.resource(source, ResourceMode::Managed, type_name)?.1);
+        let (from, to) = (version(old)?, version(new)?);
+        let (provider, type_name) = (source.clone(), type_name.to_owned());
+        (to > from).then_some(SchemaBump { provider, type_name, from, to, objects })
+    };
+    counts.into_iter().filter_map(bump).collect()
+}

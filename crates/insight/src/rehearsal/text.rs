@@ -1,0 +1,110 @@
+//! A rehearsal's report for people.
+
+use std::collections::HashSet;
+
+use terrane_render::Style;
+
+use super::{Report, Safest};
+use crate::attribution::with_followers;
+use crate::wording::{counted, joined, object_name};
+use crate::{Attributed, Cause};
+
+impl Report {
+    pub fn text(&self, style: &Style) -> String {
+        let mut parts = Vec::new();
+        if !self.rejections.is_empty() {
+            let errors = terrane_render::diagnostics(&self.rejections, style);
+            parts.push(format!("The upgrade breaks this:\n\n{}", errors.trim()));
+        }
+        parts.extend(self.section(Cause::Upgrade, "The upgrade alone causes"));
+        if !self.outputs.is_empty() {
+            parts.push(format!("The upgrade changes these outputs: {}", self.outputs.join(", ")));
+        }
+        if let Some(error) = &self.locked_error {
+            parts.push(format!("The locked versions cannot plan this configuration: {error}."));
+        }
+        parts.extend(self.section(Cause::Unknown, "So either the upgrade or an edit causes"));
+        parts.extend(self.section(Cause::Drift, "With or without the upgrade, drift causes"));
+        parts.extend(self.section(Cause::Edit, "With or without the upgrade, edits cause"));
+        parts.extend(self.bump_note());
+        parts.extend(self.warning_note());
+        if !self.ways_out.is_empty() {
+            parts.push(format!("To avoid that:\n  - {}", self.ways_out.join("\n  - ")));
+        }
+        parts.extend(self.safest.iter().map(safest));
+        parts.extend(self.conclusion().map(str::to_owned));
+        parts.iter().map(|part| format!("\n{part}\n")).collect()
+    }
+
+    fn section(&self, cause: Cause, heading: &str) -> Option<String> {
+        let changes: Vec<_> = self.changes.iter().filter(|it| it.cause == cause).cloned().collect();
+        if changes.is_empty() {
+            return None;
+        }
+        let heading = format!("{heading} {}:", counted(changes.len(), "change"));
+        if matches!(cause, Cause::Drift | Cause::Edit) {
+            return Some(format!("{heading}\n  {}", joined(&changes, "\n  ")));
+        }
+        let listed: HashSet<_> = changes.iter().map(|found| &found.change.address).collect();
+        let is_root = |it: &Attributed| it.follows.as_ref().is_none_or(|to| !listed.contains(to));
+        let order = with_followers(&changes, is_root);
+        Some(heading + &joined(order.into_iter().map(|at| in_full(&changes[at])), ""))
+    }
+
+    fn bump_note(&self) -> Option<String> {
+        let lines = self.bumps.iter().map(|bump| {
+            let objects = counted(bump.objects, "object");
+            format!(
+                "\n  {}: schema version {} -> {} ({objects})",
+                bump.type_name, bump.from, bump.to
+            )
+        });
+        let heading =
+            "Note: this is one-way. After the next apply, the earlier version cannot read these:";
+        (!self.bumps.is_empty()).then(|| format!("{heading}{}", joined(lines, "")))
+    }
+
+    fn warning_note(&self) -> Option<String> {
+        let lines: Vec<_> = self.warnings.iter().map(super::gist).collect();
+        let list = crate::wording::listed(&lines);
+        (!lines.is_empty()).then(|| format!("Note: the upgrade brings new warnings:{list}"))
+    }
+
+    fn conclusion(&self) -> Option<&'static str> {
+        if self.jumps.is_empty() {
+            None
+        } else if !self.rejections.is_empty() {
+            Some(
+                "The upgrade is not harmless. Mend what it breaks and rehearse again: there may be more behind it.",
+            )
+        } else if self.is_harmless() {
+            Some("The upgrade is harmless: it changes nothing.")
+        } else {
+            Some("The upgrade is not harmless.")
+        }
+    }
+}
+
+fn in_full(found: &Attributed) -> String {
+    let mut text = format!("\n  {} {}", found.change.action.word(), object_name(&found.change));
+    text.extend(found.follows.iter().map(|source| format!(", following {source}")));
+    text.extend(found.differences.iter().map(|difference| format!("\n      {difference}")));
+    text
+}
+
+fn safest(found: &Safest) -> String {
+    let name = found.source.short();
+    let mut text = match &found.version {
+        Some(version) => format!(
+            "The newest harmless version of {name} is {version}. To take it: terrane upgrade -write {name}@{version}"
+        ),
+        None => format!("Found no harmless version of {name} after {}.", found.locked),
+    };
+    if found.untried > 0 {
+        text += &format!(
+            "\nThe search bisected, and did not try {}.",
+            counted(found.untried, "newer version")
+        );
+    }
+    text
+}

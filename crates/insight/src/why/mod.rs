@@ -1,0 +1,408 @@
+//! The chain from a planned change to its root cause.
+
+mod provider;
+mod routes;
+
+use std::collections::{HashMap, HashSet, VecDeque};
+use std::fmt;
+
+use terrane_address::InstanceAddr;
+use terrane_engine::{Engine, Graph, GraphLink, GraphNodeKind};
+use terrane_eval::{body_references, locate};
+use terrane_plan::{Action, ActionReason, Influence, Plan, ResourceChange, Schemas};
+use terrane_schema::{Block, Member};
+use terrane_syntax::{Diagnostics, Span};
+
+pub use self::provider::who_needs;
+use self::routes::{Along, Routes};
+use crate::attribution::drift_of;
+use crate::difference::{self, Difference, top_name};
+use crate::wording::{joined, object_name, place};
+use crate::{Attributed, Cause, Jump};
+
+/// What is known of the provider versions that wrote the state.
+#[derive(Default)]
+pub struct History {
+    pub jumps: Vec<Jump>,
+    /// The plan's changes, compared with what those versions plan.
+    pub changes: Vec<Attributed>,
+    /// Why those versions made no whole plan.
+    pub hindrance: Option<String>,
+}
+
+struct Line {
+    text: String,
+    span: Option<Span>,
+}
+
+/// What bears on one change.
+#[derive(Default)]
+struct Account<'a> {
+    lines: Vec<Line>,
+    /// The changes to explain next.
+    sources: Vec<&'a ResourceChange>,
+}
+
+struct Explainer<'a> {
+    engine: &'a Engine,
+    plan: &'a Plan,
+    history: &'a History,
+    verdicts: HashMap<&'a InstanceAddr, &'a Attributed>,
+    graph: &'a Graph,
+    nodes: HashMap<&'a str, usize>,
+    /// The changed instances of each resource node.
+    changes: HashMap<usize, Vec<&'a ResourceChange>>,
+}
+
+/// A paragraph for each of `changes`, and for each change that they follow from.
+pub fn explain(
+    engine: &Engine,
+    plan: &Plan,
+    history: &History,
+    changes: &[&ResourceChange],
+) -> Result<String, Diagnostics> {
+    let graph = engine.graph()?;
+    let explainer = Explainer::new(engine, plan, history, &graph);
+    let mut pending: VecDeque<_> = changes.iter().copied().collect();
+    let (mut seen, mut paragraphs) = (HashSet::new(), Vec::new());
+    while let Some(change) = pending.pop_front() {
+        if seen.insert((&change.address, &change.deposed)) {
+            let Account { mut lines, sources } = explainer.account(change);
+            let mut said = HashSet::new();
+            lines.retain(|line| said.insert(line.to_string()));
+            let heading = Line::at(heading(change), explainer.block_span(change));
+            paragraphs.push(format!("{heading}\n  {}\n", joined(lines, "\n  ")));
+            sources.into_iter().rev().for_each(|source| pending.push_front(source));
+        }
+    }
+    Ok(paragraphs.join("\n"))
+}
+
+impl Line {
+    fn at(text: impl Into<String>, span: Option<&Span>) -> Self {
+        Self { text: text.into(), span: span.cloned() }
+    }
+}
+
+impl fmt::Display for Line {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)?;
+        self.span.iter().try_for_each(|span| write!(f, " ({})", place(span)))
+    }
+}
+
+impl Account<'_> {
+    fn cause(&mut self, text: impl fmt::Display, span: Option<&Span>) {
+        self.lines.push(Line::at(format!("Cause: {text}"), span));
+    }
+}
+
+impl<'a> Explainer<'a> {
+    fn new(engine: &'a Engine, plan: &'a Plan, history: &'a History, graph: &'a Graph) -> Self {
+        let nodes: HashMap<_, _> =
+            graph.nodes.iter().enumerate().map(|(id, node)| (node.name.as_str(), id)).collect();
+        let mut changes = HashMap::<_, Vec<_>>::new();
+        for change in plan.changes.iter().filter(|change| change.action != Action::NoOp) {
+            if let Some(&node) = nodes.get(change.address.config().to_string().as_str()) {
+                changes.entry(node).or_default().push(&**change);
+            }
+        }
+        let current = history.changes.iter().filter(|found| found.change.deposed.is_none());
+        let verdicts = current.map(|found| (&found.change.address, found)).collect();
+        Self { engine, plan, history, verdicts, graph, nodes, changes }
+    }
+
+    fn node(&self, address: &InstanceAddr) -> Option<usize> {
+        self.nodes.get(address.config().to_string().as_str()).copied()
+    }
+
+    fn block_span(&self, change: &ResourceChange) -> Option<&'a Span> {
+        self.graph.nodes[self.node(&change.address)?].span.as_ref()
+    }
+
+    fn account(&self, change: &'a ResourceChange) -> Account<'a> {
+        let mut account = Account::default();
+        for influence in &change.influences {
+            let source = influence.source();
+            match influence {
+                Influence::UnknownArgument { path, .. } if change.action == Action::Read => {
+                    self.await_value(change, top_name(path), source, &mut account);
+                }
+                Influence::UnknownArgument { .. } => {}
+                Influence::PendingDependency { .. } => {
+                    self.await_change(change, "it", source, &mut account);
+                }
+                Influence::ReplaceTrigger { .. } => {
+                    self.await_change(change, "replace_triggered_by", source, &mut account);
+                }
+            }
+        }
+        for difference in difference::decisive(change) {
+            self.explain_difference(change, &difference, &mut account);
+        }
+        self.explain_existence(change, &mut account);
+        self.explain_versions(change, &mut account);
+        if account.lines.is_empty() {
+            account.cause("none of its values changes, only which of them are sensitive", None);
+        }
+        account
+    }
+
+    /// Why an object comes or goes, where no attribute is the reason.
+    fn explain_existence(&self, change: &'a ResourceChange, account: &mut Account<'a>) {
+        let is_gone =
+            drift_of(self.plan, &change.address).is_some_and(|it| it.action == Action::Delete);
+        let cause = match (change.action, change.reason) {
+            _ if change.deposed.is_some() => "an earlier replacement left it behind",
+            (Action::Forget, _) => "a removed block covers it",
+            (Action::Create, _) if is_gone => "drift: the object was deleted outside",
+            (Action::Create, _) => "the configuration declares it, and the state does not have it",
+            (Action::Delete, None) => "this is a destroy plan",
+            (Action::Read, Some(ActionReason::ReadBecauseConfigUnknown))
+                if change.influences.is_empty() =>
+            {
+                "an argument is unknown in every plan, as timestamp() is"
+            }
+            (_, reason) => match reason.and_then(own_reason) {
+                Some(cause) => cause,
+                None => return,
+            },
+        };
+        let block = self.engine.config().resource(&change.address.config());
+        let repetition = block.and_then(|block| block.repetition.expr()).map(|expr| expr.span());
+        let repetition = repetition
+            .filter(|_| matches!(change.action, Action::Create | Action::Delete) && !is_gone);
+        if let Some(span) = repetition {
+            self.trace_values(change, "the set of instances", std::slice::from_ref(span), account);
+        }
+        account.cause(cause, repetition);
+    }
+
+    fn explain_difference(
+        &self,
+        change: &'a ResourceChange,
+        difference: &Difference,
+        account: &mut Account<'a>,
+    ) {
+        let name = difference.name();
+        let block = self.engine.config().resource(&change.address.config());
+        let written = block
+            .zip(self.schema(change))
+            .and_then(|(block, schema)| locate(&block.config, &schema, &difference.path));
+        let forces = if change.action.is_replace() { ", which forces replacement" } else { "" };
+        account.lines.push(Line::at(format!("{difference}{forces}"), written.as_ref()));
+
+        if let Some(source) = difference.awaited(change) {
+            return self.await_value(change, name, source, account);
+        }
+        let verdict = self.verdicts.get(&change.address).filter(|it| it.cause == Cause::Upgrade);
+        if verdict.is_some_and(|found| difference::names(&found.differences).contains(name)) {
+            return;
+        }
+        let drifted = drift_of(self.plan, &change.address).map(difference::all).unwrap_or_default();
+        if let Some(drift) = drifted.iter().find(|drift| drift.name() == name) {
+            // The configuration may have made the attribute sensitive only now.
+            let marks = difference.before.deep_marks() | difference.after.deep_marks();
+            let drift =
+                Difference { before: drift.before.clone().with_marks(marks), ..drift.clone() };
+            return account.cause(format_args!("drift: it was changed outside, {drift}"), None);
+        }
+        let sources = account.sources.len();
+        let inputs = self.trace_values(change, name, &self.references(change, name), account);
+        match (inputs.is_empty(), &written) {
+            _ if account.sources.len() > sources => {}
+            (false, _) => account.cause(
+                format_args!("a new value of {}, or an edit of these lines", inputs.join(" or ")),
+                None,
+            ),
+            (true, Some(_)) if !difference.after.is_wholly_known() => {
+                account.cause(
+                    format_args!("{name} is unknown in every plan, as timestamp() is"),
+                    None,
+                );
+            }
+            (true, Some(span)) => account.cause(format_args!("an edit of {name}"), Some(span)),
+            (true, None) => account.cause(
+                format_args!("{name} was edited out of the block, or the provider chose its value"),
+                None,
+            ),
+        }
+    }
+
+    fn explain_versions(&self, change: &ResourceChange, account: &mut Account<'a>) {
+        let verdict = self.verdicts.get(&change.address).filter(|it| it.follows.is_none());
+        let Some(verdict) = verdict.filter(|_| change.deposed.is_none()) else { return };
+        let History { jumps, hindrance, .. } = self.history;
+        let own = jumps.iter().find(|jump| jump.concerns(&change.provider.source));
+        match (verdict.cause, own) {
+            (Cause::Upgrade, _) => {
+                let moved = own.map_or_else(|| joined(jumps, ", "), Jump::to_string);
+                let cause = format!("the upgrade of {moved}. The earlier version does not plan this.");
+                account.cause(cause, None);
+            }
+            (Cause::Unknown, Some(jump)) => account.lines.push(Line::at(
+                format!(
+                    "Possible cause: the upgrade of {jump}. The earlier version could not settle it: {}.",
+                    hindrance.as_deref().unwrap_or("it made no plan for this")
+                ),
+                None,
+            )),
+            _ => {}
+        }
+    }
+
+    /// An argument that is unknown until `source` has been applied.
+    fn await_value(
+        &self,
+        change: &ResourceChange,
+        argument: &str,
+        source: &InstanceAddr,
+        account: &mut Account<'a>,
+    ) {
+        let references = self.references(change, argument);
+        let route = self.node(&change.address).zip(self.node(source)).and_then(|(from, to)| {
+            let direct =
+                Routes::new(self.graph, from, Along::Values, |it| is_among(it, &references));
+            // A value may also arrive by the for_each of a module.
+            let any = || Routes::new(self.graph, from, Along::Order, |_| true).lines_to(to, "it");
+            direct.lines_to(to, argument).or_else(any)
+        });
+        account.lines.extend(route.into_iter().flatten());
+        account
+            .lines
+            .push(Line::at(format!("so {argument} is unknown until {source} is applied"), None));
+        account.sources.extend(self.plan.change(source).map(|change| &**change));
+    }
+
+    /// A change of `source` that matters whatever its values are.
+    fn await_change(
+        &self,
+        change: &ResourceChange,
+        subject: &str,
+        source: &InstanceAddr,
+        account: &mut Account<'a>,
+    ) {
+        let block = self.engine.config().resource(&change.address.config());
+        let triggers = block.iter().flat_map(|block| &block.lifecycle.replace_triggered_by);
+        let triggers: Vec<_> = triggers.map(|trigger| trigger.expr.span().clone()).collect();
+        let route = self.node(&change.address).zip(self.node(source)).and_then(|(from, to)| {
+            let may_start = |link: &GraphLink| triggers.is_empty() || is_among(link, &triggers);
+            Routes::new(self.graph, from, Along::Order, may_start).lines_to(to, subject)
+        });
+        account.lines.extend(route.into_iter().flatten());
+        account.lines.push(Line::at(format!("and {source} has a change to come"), None));
+        account.sources.extend(self.plan.change(source).map(|change| &**change));
+    }
+
+    /// Follows known values back to the changes that supply them, and names the variables and
+    /// data sources that they also rest on.
+    fn trace_values(
+        &self,
+        change: &ResourceChange,
+        subject: &str,
+        references: &[Span],
+        account: &mut Account<'a>,
+    ) -> Vec<&'a str> {
+        let Some(from) = self.node(&change.address) else { return Vec::new() };
+        let routes = Routes::new(self.graph, from, Along::Values, |it| is_among(it, references));
+        let mut inputs = Vec::new();
+        for &id in &routes.reached {
+            let node = &self.graph.nodes[id];
+            let read = routes.last_link(id).and_then(|link| link.attribute.as_deref());
+            let supplier = self.supplier(change, id, read);
+            let is_input = match node.kind {
+                GraphNodeKind::Variable => node.links.iter().all(|link| link.span.is_none()),
+                GraphNodeKind::Resource => node.is_data,
+                _ => false,
+            };
+            if supplier.is_some() || is_input {
+                account.lines.extend(routes.lines_to(id, subject).into_iter().flatten());
+                account.sources.extend(supplier);
+                inputs.extend(is_input.then_some(node.name.as_str()));
+            }
+        }
+        inputs
+    }
+
+    /// The instance of a node in which `attribute` changes, the one nearest to `reader` first.
+    fn supplier(
+        &self,
+        reader: &ResourceChange,
+        node: usize,
+        attribute: Option<&str>,
+    ) -> Option<&'a ResourceChange> {
+        let changes_it = |change: &&ResourceChange| {
+            let differences = difference::all(change);
+            let is_read = |it: &Difference| attribute.is_none_or(|name| it.name() == name);
+            differences.is_empty() || differences.iter().any(is_read)
+        };
+        let distance = |change: &&ResourceChange| {
+            (
+                change.address.module != reader.address.module,
+                change.address.key != reader.address.key,
+            )
+        };
+        self.changes.get(&node)?.iter().copied().filter(changes_it).min_by_key(distance)
+    }
+
+    fn schema(&self, change: &ResourceChange) -> Option<std::sync::Arc<Block>> {
+        let resource = &change.address.resource;
+        Some(self.engine.resource(&change.provider.source, resource.mode, &resource.type_name)?.0)
+    }
+
+    /// Where one argument or nested block refers to others, by way of `each` and `count` too.
+    fn references(&self, change: &ResourceChange, name: &str) -> Vec<Span> {
+        let block = self.engine.config().resource(&change.address.config());
+        let Some((block, schema)) = block.zip(self.schema(change)) else { return Vec::new() };
+        let alone = match schema.member(name) {
+            Some(Member::Attribute(it)) => Block::new().with_attribute(name, it.clone()),
+            Some(Member::Block(it)) => Block::new().with_block(name, it.clone()),
+            None => return Vec::new(),
+        };
+        let variables = body_references(&block.config, &alone).variables;
+        let repeats = variables.iter().any(|it| matches!(&*it.root, "each" | "count"));
+        let repetition = block.repetition.expr().filter(|_| repeats).map(|it| it.span().clone());
+        variables.into_iter().map(|traversal| traversal.span).chain(repetition).collect()
+    }
+}
+
+fn is_among(link: &GraphLink, spans: &[Span]) -> bool {
+    link.span.as_ref().is_some_and(|own| {
+        let holds = |span: &Span| span.range().contains(&own.range().start);
+        spans.iter().any(|span| span.file_name() == own.file_name() && holds(span))
+    })
+}
+
+fn heading(change: &ResourceChange) -> String {
+    let fate = match change.action {
+        Action::NoOp => "left alone",
+        Action::Create => "created",
+        Action::Read => "read during the apply",
+        Action::Update => "updated",
+        Action::DeleteThenCreate | Action::CreateThenDelete => "replaced",
+        Action::Delete => "destroyed",
+        Action::Forget => "forgotten",
+    };
+    format!("{} will be {fate}", object_name(change))
+}
+
+/// The reasons that need no chain.
+fn own_reason(reason: ActionReason) -> Option<&'static str> {
+    use ActionReason::*;
+    Some(match reason {
+        ReplaceBecauseTainted => "it is tainted. If it is sound, run `terrane untaint`",
+        ReplaceByRequest => "-replace names it",
+        DeleteBecauseNoResourceConfig => "its block is gone from the configuration",
+        DeleteBecauseWrongRepetition => "its key does not fit the block's count or for_each",
+        DeleteBecauseCountIndex => "its index is beyond count",
+        DeleteBecauseEachKey => "its key is no longer in for_each",
+        DeleteBecauseEnabledFalse => "its block is not enabled",
+        DeleteBecauseNoModule => "its module instance is gone",
+        DeleteBecauseNoMoveTarget => "it was moved to an address that has no block",
+        ReadBecauseCheckNested => "a check block reads its data source in every apply",
+        ReplaceBecauseCannotUpdate
+        | ReplaceByTriggers
+        | ReadBecauseConfigUnknown
+        | ReadBecauseDependencyPending => return None,
+    })
+}

@@ -1,0 +1,36 @@
+//! Phrases that several reports share.
+
+use std::fmt::Display;
+
+use terrane_plan::ResourceChange;
+use terrane_syntax::Span;
+
+pub fn place(span: &Span) -> String {
+    format!("{} line {}", span.file_name(), span.line())
+}
+
+/// As in `3 objects`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// The first few items, each on an indented line of its own.
+pub fn listed<T: Display>(items: &[T]) -> String {
+    const SHOWN: usize = 20;
+    let mut text: String = items.iter().take(SHOWN).map(|item| format!("\n  {item}")).collect();
+    if items.len() > SHOWN {
+        text += &format!("\n  and {} more", items.len() - SHOWN);
+    }
+    text
+}
+
+pub fn joined(items: impl IntoIterator<Item = impl Display>, separator: &str) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(separator)
+}
+
+pub fn object_name(change: &ResourceChange) -> String {
+    match &change.deposed {
+        None => change.address.to_string(),
+        Some(key) => format!("{} (deposed object {key})", change.address),
+    }
+}
