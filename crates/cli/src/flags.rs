@@ -9,7 +9,7 @@ pub const CONSOLIDATE_WARNINGS: Flag =
     Flag::switch("consolidate-warnings", "List every one of several alike warnings.")
         .on_by_default();
 pub const CONSOLIDATE_ERRORS: Flag =
-    Flag::switch("consolidate-errors", "Show errors that share a summary as one, with a count.");
+    Flag::switch("consolidate-errors", "Show errors that say the same as one, with a count.");
 /// Every command takes these, anywhere on its line, without declaring them.
 pub const DISPLAY: &[Flag] =
     &[NO_COLOR, COMPACT_WARNINGS, CONSOLIDATE_WARNINGS, CONSOLIDATE_ERRORS];

@@ -179,7 +179,7 @@ impl Page<'_> {
         if self.plan.deferred.is_empty() {
             return;
         }
-        self.heading(Ink::Cyan, "Deferred:", "These will be planned after this plan is applied");
+        self.heading(Ink::Cyan, "For later:", "These are deferred until this plan is applied.");
         for deferral in &self.plan.deferred {
             _ = writeln!(self.out, "  {}, because {}", deferral.address, deferral.reason);
         }

@@ -42,6 +42,8 @@ fn run(context: &Context, args: &Args) -> Outcome {
     }
     let operation = Operation::begin(session, "plan", &view)?;
     let plan = operation.plan(&options)?;
+    // The providers can exit while the plan is saved and shown.
+    operation.engine.close();
     if let Some(path) = args.text(&OUT) {
         saved_plan::write(path, plan, &operation)?;
     }

@@ -94,7 +94,10 @@ fn fold(diagnostics: &[Diagnostic], anywhere: bool) -> Vec<Diagnostic> {
     for diagnostic in diagnostics {
         // A provider's death is one cause, wherever it is noticed.
         let place = diagnostic.span.as_ref().filter(|_| !is_process_failure(diagnostic));
-        let cause = (&diagnostic.detail, place.filter(|_| !anywhere));
+        let cause = (
+            &diagnostic.detail,
+            place.filter(|_| !anywhere).map(|at| (at.file_name(), at.range())),
+        );
         let position = *first_of_kind.entry((&diagnostic.summary, cause)).or_insert(shown.len());
         match shown.get_mut(position) {
             Some((first, _)) if *first == diagnostic => {}
