@@ -67,6 +67,7 @@ pub struct Engine {
     pub(crate) parallelism: usize,
     pub(crate) deprecations: Deprecations,
     pub(crate) interrupted: AtomicBool,
+    pub(crate) overlooks_unknown_ignores: AtomicBool,
     pub(crate) test: Option<crate::scenario::UnderTest>,
 }
 
@@ -92,12 +93,19 @@ impl Engine {
             parallelism: parallelism.max(1),
             deprecations,
             interrupted: AtomicBool::new(false),
+            overlooks_unknown_ignores: AtomicBool::new(false),
             test: None,
         }
     }
 
     pub fn config(&self) -> &Arc<Config> {
         &self.config
+    }
+
+    /// Lets `ignore_changes` name attributes that a schema lacks, as an earlier provider version
+    /// must if it is to plan a configuration that has been prepared for a later one.
+    pub fn overlook_unknown_ignores(&self) {
+        self.overlooks_unknown_ignores.store(true, Ordering::Relaxed);
     }
 
     /// Starts nothing new, and asks providers to cut their calls short. The running phase then

@@ -1,11 +1,9 @@
 //! Making the nodes of a blueprint.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use terrane_address::{
-    ConfigResource, LocalProvider, ProviderConfigAddr, ProviderSource, ResourceMode,
-};
+use terrane_address::{ConfigResource, LocalProvider, ProviderSource, ResourceMode};
 use terrane_config::{Config, Import, ProviderRef, Resource};
 use terrane_eval::PreparedBody;
 use terrane_provider::TypeKind;
@@ -35,8 +33,6 @@ pub(super) struct Builder<'a> {
     pub engine: &'a Engine,
     pub extras: Extras<'a>,
     pub blueprint: Blueprint,
-    /// By canonical address.
-    pub provider_ids: HashMap<ProviderConfigAddr, NodeId>,
     pub out: &'a mut Diagnostics,
 }
 
@@ -54,8 +50,7 @@ impl Blueprint {
     ) -> Option<Self> {
         engine.config.validate(out);
         out.ok(engine.providers.load_schemas().into_result(()))?;
-        let (blueprint, provider_ids) = Default::default();
-        Builder { engine, extras, blueprint, provider_ids, out }.build()
+        Builder { engine, extras, blueprint: Self::default(), out }.build()
     }
 }
 

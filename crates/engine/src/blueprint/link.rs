@@ -1,5 +1,7 @@
 //! Making the edges of a blueprint, from the references in each block.
 
+use std::sync::atomic::Ordering;
+
 use terrane_address::{Reference, Subject};
 use terrane_config::{CheckRule, IgnoreChanges, Provisioner, Repetition, Resource, When};
 use terrane_eval::PreparedBody;
@@ -136,7 +138,9 @@ impl Builder<'_> {
         let lifecycle = &block.lifecycle;
         self.link_exprs(site, lifecycle.replace_triggered_by.iter().map(|trigger| &trigger.expr));
         self.link_rules(site, &lifecycle.preconditions);
-        if let IgnoreChanges::Paths(paths) = &lifecycle.ignore_changes {
+        if let IgnoreChanges::Paths(paths) = &lifecycle.ignore_changes
+            && !self.engine.overlooks_unknown_ignores.load(Ordering::Relaxed)
+        {
             paths
                 .iter()
                 .for_each(|path| super::reference::check_ignored(path, block, schema, self.out));

@@ -22,7 +22,7 @@ use terrane_config::{
 };
 use terrane_eval::PreparedBody;
 use terrane_schema::Schema;
-use terrane_syntax::{Expr, Span};
+use terrane_syntax::{Diagnostic, Expr, Span};
 use terrane_value::Value;
 
 use crate::graph::Dag;
@@ -41,7 +41,11 @@ pub(crate) struct Blueprint {
     pub dag: Dag,
     /// Every node after those it needs.
     pub order: Vec<NodeId>,
+    /// Unsound references in `dynamic` blocks, which are errors only if they are evaluated.
+    pub latent_errors: HashMap<Span, Diagnostic>,
     module_ids: HashMap<ModulePath, ModuleId>,
+    /// By canonical address.
+    provider_ids: HashMap<ProviderConfigAddr, NodeId>,
 }
 
 /// One place in the tree of modules, and the nodes of what it declares.
@@ -187,8 +191,7 @@ impl Blueprint {
     }
 
     pub fn provider_id(&self, address: &ProviderConfigAddr) -> Option<NodeId> {
-        // Provider nodes are the last to be added.
-        self.ids().rev().find(|&id| self.provider(id).is_some_and(|p| p.address.same_as(address)))
+        self.provider_ids.get(&address.canonical()).copied()
     }
 
     /// The resource that a node stands for, whether or not it still has a block.

@@ -110,7 +110,7 @@ impl Builder<'_> {
             source: self.engine.providers.spelling(source).unwrap_or(source).clone(),
             alias: alias.cloned(),
         };
-        if let Some(&node) = self.provider_ids.get(&address.canonical()) {
+        if let Some(node) = self.blueprint.provider_id(&address) {
             return node;
         }
         let instances = match block.and_then(|block| config.provider_instances.get(&block.addr)) {
@@ -125,7 +125,7 @@ impl Builder<'_> {
             module,
             NodeKind::Provider(ProviderNode { address, block: block.cloned(), instances }),
         );
-        self.provider_ids.insert(canonical, node);
+        self.blueprint.provider_ids.insert(canonical, node);
         node
     }
 }

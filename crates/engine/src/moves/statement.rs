@@ -45,7 +45,9 @@ impl Statement {
     /// Whether it only changes the key of a module instance.
     fn rekeys_module(&self) -> bool {
         let names = |route: &Route| route.prefix(route.len().saturating_sub(1));
-        self.moves_module() && self.from.len() % 2 == 0 && names(&self.from) == names(&self.to)
+        self.moves_module()
+            && self.from.len().is_multiple_of(2)
+            && names(&self.from) == names(&self.to)
     }
 
     fn must_follow(&self, other: &Self) -> bool {
@@ -142,7 +144,7 @@ fn implied_by_count(config: &Config, state: &State, stated: &[Statement]) -> Vec
     };
     let mut modules = BTreeSet::new();
     for (address, resource) in &state.resources {
-modules.insert(address.module.clone());
+        modules.insert(address.module.clone());
         let keys = config
             .descendant(&address.module.path())
             .and_then(|owner| owner.module.resources.get(&address.resource))

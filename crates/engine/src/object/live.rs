@@ -109,7 +109,7 @@ impl Binding<'_> {
             None if stored.schema_version > self.schema.version => {
                 out.push(self.engine.too_new(
                     &self.provider.config.source,
-                    &[self.address.clone()],
+                    std::slice::from_ref(self.address),
                     stored.schema_version,
                     self.schema.version,
                     None,

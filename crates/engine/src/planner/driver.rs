@@ -12,7 +12,7 @@ use terrane_value::Cause;
 use super::{Goal, Planner};
 use crate::blueprint::{EdgeKind, NodeId, NodeKind, ResourceNode};
 use crate::graph::Work;
-use crate::walk::{Expansion, Member, Unresolved, Walk};
+use crate::walk::{Expansion, Member, Unresolved, Walk, check_total};
 
 pub(super) enum Job<'a> {
     /// With the nodes whose pending changes would put it off.
@@ -103,10 +103,14 @@ impl<'a> Planner<'a> {
         out: &mut Diagnostics,
     ) -> Option<Vec<Job<'a>>> {
         let walk = &self.walk;
-        let mut expanded = Vec::new();
+        let (mut expanded, mut total) = (Vec::new(), 0);
         for frame in walk.frames_of(node) {
             match walk.scope(frame).expand(&resource.block.repetition, out)? {
-                Expansion::Known(instances) => expanded.push((frame, instances)),
+                Expansion::Known(instances) => {
+                    total += instances.len();
+                    out.ok(check_total(total, &resource.block.repetition))?;
+                    expanded.push((frame, instances));
+                }
                 Expansion::Unknown(_) if walk.partial_state => {}
                 Expansion::Unknown(unresolved) => {
                     self.defer_or_refuse(node, &unresolved, out);

@@ -21,7 +21,7 @@ use parking_lot::Mutex;
 use terrane_address::{DeposedKey, InstanceAddr, ModuleInstance};
 use terrane_config::InputValues;
 use terrane_eval::Environment;
-use terrane_plan::{Action, ActionCall, Deferral, Import, Mode, Plan, ResourceChange};
+use terrane_plan::{ActionCall, Deferral, Import, Mode, Plan, ResourceChange};
 use terrane_state::{Edit, State};
 use terrane_syntax::{Diagnostic, Diagnostics, Severity};
 
@@ -218,7 +218,7 @@ impl<'a> Groundwork<'a> {
         (plan.targets, plan.excludes) = (options.targets.clone(), options.excludes.clone());
         plan.files_read = self.files.fingerprints();
         if !out.has_errors() {
-            plan.steps = out.ok(order::steps(&layout, &plan)).unwrap_or_default();
+            out.ok(order::settle(&layout, &mut plan));
         }
         plan.errored = out.has_errors();
         Some(plan)
@@ -293,9 +293,9 @@ impl<'a> Planner<'a> {
         out.extend(walk.conclude(complete));
 
         let mut findings = self.findings.lock();
-        let (mut changes, drift) =
+        let (changes, drift) =
             (std::mem::take(&mut findings.changes), std::mem::take(&mut findings.drift));
-        self.settle_create_before_destroy(&mut changes);
+
         let mut plan = Plan {
             mode: if self.goal == Goal::Refresh { Mode::RefreshOnly } else { Mode::Normal },
             prior_state: ground.state.clone(),
@@ -328,40 +328,6 @@ impl<'a> Planner<'a> {
             .invoke
             .as_ref()
             .map_or(Some(()), |action| self.plan_invocation(action, out))
-    }
-
-    /// A changed object records `create_before_destroy` if it asks for it, is replaced that way,
-    /// or is needed by a changed object that does.
-    fn settle_create_before_destroy(&self, changes: &mut [ResourceChange]) {
-        let blueprint = self.walk.blueprint;
-        if !self.create_before_destroy.contains(&true) {
-            return;
-        }
-        let node = |change: &ResourceChange| blueprint.resource_id(&change.address.config());
-        let by_itself = |change: &ResourceChange| {
-            let lifecycle = node(change)
-                .and_then(|id| blueprint.resource(id))
-                .map(|found| &found.block.lifecycle);
-            change.action == Action::CreateThenDelete
-                || lifecycle.is_some_and(|lifecycle| lifecycle.create_before_destroy)
-        };
-        let applied =
-            |change: &&ResourceChange| change.action.creates() || change.action == Action::Update;
-        let mut sources: Vec<_> = changes
-            .iter()
-            .filter(applied)
-            .filter(|change| by_itself(change))
-            .filter_map(node)
-            .collect();
-        sources.sort_unstable();
-        sources.dedup();
-        let needed = blueprint
-            .dag
-            .reach(sources.into_iter().flat_map(|id| blueprint.dag.needs(id).iter().copied()));
-        for change in changes {
-            change.create_before_destroy =
-                by_itself(change) || node(change).is_some_and(|id| needed[id]);
-        }
     }
 }
 

@@ -89,7 +89,11 @@ impl Scope<'_> {
     }
 
     /// `Some(None)` if unknown.
-    pub(super) fn condition(&self, rule: &CheckRule, out: &mut Diagnostics) -> Option<Option<bool>> {
+    pub(super) fn condition(
+        &self,
+        rule: &CheckRule,
+        out: &mut Diagnostics,
+    ) -> Option<Option<bool>> {
         let value = self.settled(&rule.condition, out)?;
         let fault = match convert(&value, &Type::Bool) {
             Ok(flag) if !flag.is_null() => return Some(flag.as_bool()),
@@ -102,7 +106,12 @@ impl Scope<'_> {
         None
     }
 
-    pub(super) fn failure(&self, rule: &CheckRule, rules: Rules<'_>, out: &mut Diagnostics) -> Diagnostic {
+    pub(super) fn failure(
+        &self,
+        rule: &CheckRule,
+        rules: Rules<'_>,
+        out: &mut Diagnostics,
+    ) -> Diagnostic {
         let message = self.error_message(rule, out);
         let mut detail = message.unwrap_or_else(|| {
             "The condition is false. Its error message cannot be shown.".to_owned()

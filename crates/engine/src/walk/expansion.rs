@@ -8,7 +8,7 @@ use terrane_value::{Cause, Kind, Type, Value, convert};
 use super::{Phase, Scope, Walk};
 
 /// Far more than any state could hold, but few enough to refuse before memory runs out.
-const MOST_INSTANCES: usize = 1_000_000;
+pub(super) const MOST_INSTANCES: usize = 1_000_000;
 
 /// What `count` and `each` stand for.
 #[derive(Clone, Default)]
@@ -131,7 +131,20 @@ impl Scope<'_> {
     }
 }
 
-pub(crate) fn invalid(argument: &str, expr: &Expr, fault: &str) -> Diagnostic {
+/// Modules multiply what is inside them, so the limit also holds for a block in all of them.
+pub(crate) fn check_total(total: usize, repetition: &Repetition) -> Result<(), Diagnostic> {
+    match repetition.expr().filter(|_| total > MOST_INSTANCES) {
+        Some(expr) => {
+            let detail = format!(
+                "Over all instances of its module, this block has more than {MOST_INSTANCES} instances."
+            );
+            Err(Diagnostic::error("Too many instances", detail).at(expr.span()))
+        }
+        None => Ok(()),
+    }
+}
+
+fn invalid(argument: &str, expr: &Expr, fault: &str) -> Diagnostic {
     Diagnostic::error(
         format!("Invalid {argument} argument"),
         format!("The value of {argument} {fault}."),

@@ -34,7 +34,7 @@ pub(crate) use actions::undeclared_action;
 use checks::Checks;
 pub(crate) use conditions::Rules;
 use ephemeral::Leases;
-pub(crate) use expansion::{Each, Expansion, Instance, Unresolved};
+pub(crate) use expansion::{Each, Expansion, Instance, Unresolved, check_total};
 use frame::Frames;
 pub(crate) use frame::{Frame, Slot};
 pub(crate) use resources::{Member, ResourceSlot};

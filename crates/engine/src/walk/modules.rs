@@ -8,7 +8,7 @@ use terrane_syntax::Diagnostics;
 use terrane_value::{Type, Value};
 
 use super::frame::{CallSlot, Frames};
-use super::{Each, Expansion, Frame, Instance, Phase, Slot, Unresolved, Walk};
+use super::{Each, Expansion, Frame, Instance, Phase, Slot, Unresolved, Walk, check_total};
 use crate::blueprint::{ModuleId, NodeId};
 
 impl Walk<'_> {
@@ -31,6 +31,9 @@ impl Walk<'_> {
                 Some(Expansion::Unknown(unresolved)) => return Err(unresolved),
             };
             let first = frames.len();
+            if out.ok(check_total(first + instances.len(), &call.repetition)).is_none() {
+                break;
+            }
             frames.extend(instances.into_iter().map(|Instance { key, each }| {
                 let address = parent.address.child(call.name.clone(), key);
                 Frame::new(self.blueprint, child, address, Some(parent.clone()), each)

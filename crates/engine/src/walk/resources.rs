@@ -11,6 +11,7 @@ use terrane_syntax::{Diagnostic, Diagnostics, Severity};
 use terrane_value::{Marks, Value};
 
 use super::conditions::check_address;
+use super::expansion::MOST_INSTANCES;
 use super::{Each, Frame, Instance, Phase, Rules, Scope, Slot, Walk};
 use crate::blueprint::{NodeId, ResourceNode};
 use crate::object::Binding;
@@ -157,8 +158,10 @@ impl<'a> Walk<'a> {
                 let mut items = Vec::new();
                 for (key, value) in present {
                     // A gap cannot be wider than the limit on `count`, unless the state is damaged.
-                    if let InstanceKey::Int(index @ 0..=1_000_000) = key {
-                        items.resize(index as usize, unknown.clone());
+                    if let InstanceKey::Int(index) = key
+                        && let Ok(index @ 0..=MOST_INSTANCES) = usize::try_from(index)
+                    {
+                        items.resize(index, unknown.clone());
                         items.push(value);
                     }
                 }
