@@ -108,17 +108,21 @@ impl<'a> Bench<'a> {
         self.session.engine_with(self.session.config.clone(), providers, Arc::new(()))
     }
 
-    pub fn plan(
-        &self,
-        versions: &Versions,
-        state: &State,
-        inputs: &InputValues,
-        options: &PlanOptions,
-    ) -> Result<Trial<'static>, Diagnostics> {
-        let engine = self.engine(versions)?;
-        let (plan, diagnostics) = engine.plan(state, inputs, options);
-        engine.close();
-        signals::check()?;
-        Ok(Trial { engine, plan, diagnostics })
+    /// An engine for the versions that an upgrade leaves behind.
+    pub fn earlier_engine(&self, versions: &Versions) -> Result<&'static Engine, Diagnostics> {
+        self.engine(versions).inspect(|engine| engine.overlook_unknown_ignores())
     }
+}
+
+/// Plans, and closes the engine.
+pub fn trial<'a>(
+    engine: &'a Engine,
+    state: &State,
+    inputs: &InputValues,
+    options: &PlanOptions,
+) -> Result<Trial<'a>, Diagnostics> {
+    let (plan, diagnostics) = engine.plan(state, inputs, options);
+    engine.close();
+    signals::check()?;
+    Ok(Trial { engine, plan, diagnostics })
 }

@@ -18,12 +18,14 @@ pub(crate) fn ways_out<'a>(
 ) -> Vec<String> {
     const MOST_BLOCKS: usize = 10;
     let mut blocks = BTreeMap::<_, BTreeSet<_>>::new();
-    let mut involved = BTreeSet::new();
+    let (mut involved, mut has_new_default) = (BTreeSet::new(), false);
     for found in changes.into_iter().filter(|found| found.follows.is_none()) {
         let change = &found.change;
         involved.extend(
             jumps.iter().filter(|it| it.concerns(&change.provider.source)).map(Jump::earlier),
         );
+        has_new_default |=
+            change.action.is_replace() && found.differences.iter().any(|it| it.before.is_null());
         for argument in arguments(engine, change, &found.differences) {
             blocks.entry(change.address.config()).or_default().insert(argument);
         }
@@ -38,13 +40,17 @@ pub(crate) fn ways_out<'a>(
     for (address, arguments) in blocks.iter().take(MOST_BLOCKS) {
         let Some(block) = engine.config().resource(address) else { continue };
         ways.push(format!(
-            "In {address} ({}), set the stored values, or try {}.",
+            "In {address} ({}), configure the stored values, or try {}.",
             place(&block.span),
             ignoring(arguments)
         ));
     }
-    if !blocks.is_empty() {
-        ways.push("Check such an edit by running this again: a provider may impose a new default even so.".into());
+    if has_new_default {
+        ways.push(
+            "Where nothing is stored (null), many providers impose their new default despite ignore_changes. \
+             If the real object already fits it, write the default into the state: `terrane state pull`, edit, `terrane state push`."
+                .into(),
+        );
     }
     ways
 }

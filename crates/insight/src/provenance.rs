@@ -67,7 +67,9 @@ impl<'a> Verdict<'a> {
         };
         let within_reach = with_followers(&changes, has_jumped).into_iter().map(|at| &changes[at]);
         let possible = within_reach.filter(|found| found.cause == Cause::Unknown);
-        let proven = changes.iter().filter(|found| found.cause == Cause::Upgrade);
+        let in_order = with_followers(&changes, |found| found.follows.is_none());
+        let proven =
+            in_order.into_iter().map(|at| &changes[at]).filter(|it| it.cause == Cause::Upgrade);
         Self {
             jumps,
             proven: proven.filter(is_suspect).cloned().collect(),

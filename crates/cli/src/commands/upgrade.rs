@@ -179,11 +179,14 @@ impl Rehearsal<'_> {
 
     fn report(&mut self, jumps: &[Jump]) -> Result<Report, Diagnostics> {
         jumps.iter().for_each(|jump| self.context.terminal.notice(&format!("Rehearsing {jump}")));
-        let plan = |versions| self.bench.plan(versions, self.state, &self.inputs, &self.options);
+        let plan = |engine| versions::trial(engine, self.state, &self.inputs, &self.options);
         let mut versions = self.locked.clone();
         versions.extend(jumps.iter().map(|jump| (jump.source.canonical(), jump.to.clone())));
-        let candidate = plan(&versions)?;
-        let baseline = self.baseline.take().map_or_else(|| plan(&self.locked), Ok)?;
+        let candidate = plan(self.bench.engine(&versions)?)?;
+        let baseline = match self.baseline.take() {
+            Some(baseline) => baseline,
+            None => plan(self.bench.earlier_engine(&self.locked)?)?,
+        };
         Report::new(jumps, self.state, self.baseline.insert(baseline), &candidate)
     }
 

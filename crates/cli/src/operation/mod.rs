@@ -10,7 +10,7 @@ mod view;
 
 use terrane_config::InputValues;
 use terrane_engine::{Engine, PlanOptions};
-use terrane_insight::provenance;
+use terrane_insight::{doctor, provenance};
 use terrane_plan::Plan;
 use terrane_state::State;
 use terrane_syntax::{Diagnostic, Diagnostics};
@@ -75,6 +75,7 @@ impl<'a> Operation<'a> {
         let requirements = installed::requirements(&session.config, Some(&state));
         versions::recall_writers(session.context, &mut state, &requirements);
         let (plan, mut diagnostics) = engine.plan(&state, inputs, options);
+        doctor::point_out_misfits(engine, &state, &mut diagnostics);
         let jumps = &provenance::jumps(&state, engine);
         let inquiry = Inquiry { session, engine, state: &state, inputs, options, jumps };
         let objection = inquiry.review(plan.as_ref(), &mut diagnostics);

@@ -13,7 +13,7 @@ use terrane_syntax::{Diagnostic, Diagnostics};
 
 use crate::session::Session;
 use crate::signals;
-use crate::versions::Bench;
+use crate::versions::{self, Bench};
 
 /// How a plan was made, so that it can be made again.
 pub struct Inquiry<'a> {
@@ -72,8 +72,7 @@ impl Inquiry<'_> {
         if !now.has_errors() {
             return;
         }
-        let earlier = self.with_bench(|bench| {
-            let engine = bench.engine(&bench.before(self.jumps))?;
+        let earlier = self.with_earlier_engine(|engine| {
             let found = engine.validate();
             engine.close();
             Ok(found)
@@ -85,14 +84,15 @@ impl Inquiry<'_> {
     }
 
     fn plan(&self, options: &PlanOptions) -> Result<Trial<'static>, Diagnostics> {
-        self.with_bench(|it| it.plan(&it.before(self.jumps), self.state, self.inputs, options))
+        self.with_earlier_engine(|engine| versions::trial(engine, self.state, self.inputs, options))
     }
 
-    fn with_bench<T>(
+    fn with_earlier_engine<T>(
         &self,
-        work: impl FnOnce(&Bench<'_>) -> Result<T, Diagnostics>,
+        work: impl FnOnce(&'static Engine) -> Result<T, Diagnostics>,
     ) -> Result<T, Diagnostics> {
-        let result = work(&Bench::new(self.session, self.state, &Silent)?);
+        let bench = Bench::new(self.session, self.state, &Silent)?;
+        let result = bench.earlier_engine(&bench.before(self.jumps)).and_then(work);
         let engine = self.engine;
         signals::on_stop(|| engine.interrupt());
         result

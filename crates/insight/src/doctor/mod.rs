@@ -9,7 +9,7 @@ use terrane_render::Style;
 use terrane_state::{Loaded, LockInfo, shell_word};
 use terrane_syntax::{Diagnostic, Severity};
 
-pub use self::objects::{leftovers, unreadable};
+pub use self::objects::{leftovers, point_out_misfits, unreadable};
 pub use self::providers::declarations;
 use crate::wording::counted;
 

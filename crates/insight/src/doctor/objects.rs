@@ -52,15 +52,41 @@ pub fn unreadable(engine: &Engine, state: &State) -> Result<Vec<Finding>, Diagno
     Ok(findings)
 }
 
+/// Adds to each error about an object the stored attributes that do not fit their schema.
+pub fn point_out_misfits(engine: &Engine, state: &State, diagnostics: &mut Diagnostics) {
+    let misfits_of = |address: &str| {
+        let found = state.objects_of(&address.parse().ok()?).next()?;
+        let (resource, object) = (&found.address.resource, found.object);
+        let (schema, version) =
+            engine.resource(&found.provider.source, resource.mode, &resource.type_name)?;
+        // An object of another schema version is meant to differ.
+        let is_comparable = resource.is_managed() && version == object.schema_version;
+        match &object.attributes {
+            Attributes::Json(text) if is_comparable => Some(misfits(text.as_str(), &schema).wrong),
+            _ => None,
+        }
+    };
+    for error in diagnostics.iter_mut().filter(|found| found.is_error()) {
+        let wrong = error.address.as_deref().and_then(misfits_of).unwrap_or_default();
+        if !wrong.is_empty() {
+            error.hints.push(format!(
+                "The stored object does not fit the provider's schema:{}\nFor the mend, run `terrane doctor`.",
+                listed(&wrong)
+            ));
+        }
+    }
+}
+
 fn reasons(engine: &Engine, found: &Undecodable) -> Vec<String> {
     let type_name = &found.address.resource.type_name;
     let schema = engine.resource(&found.source, ResourceMode::Managed, type_name);
     let misfits = match (&found.object.attributes, schema) {
         (Attributes::Json(text), Some((schema, _))) => misfits(text.as_str(), &schema),
-        _ => Vec::new(),
+        _ => Misfits::default(),
     };
-    if !misfits.is_empty() {
-        return misfits;
+    // Most providers drop what they no longer know, so those are the less likely reason.
+    if let Some(reasons) = [misfits.wrong, misfits.unknown].into_iter().find(|it| !it.is_empty()) {
+        return reasons;
     }
     // The rest of a provider's message may quote the stored values.
     vec![format!(
@@ -69,20 +95,27 @@ fn reasons(engine: &Engine, found: &Undecodable) -> Vec<String> {
     )]
 }
 
-/// Names types only, never values.
-fn misfits(text: &str, schema: &Block) -> Vec<String> {
+/// Stored attributes of the wrong type, and those that the schema lacks. Names types, never values.
+#[derive(Default)]
+struct Misfits {
+    wrong: Vec<String>,
+    unknown: Vec<String>,
+}
+
+fn misfits(text: &str, schema: &Block) -> Misfits {
     let stored = json::decode_implied(text).ok();
-    let Some(entries) = stored.as_ref().and_then(Value::entries) else { return Vec::new() };
+    let Some(entries) = stored.as_ref().and_then(Value::entries) else { return Misfits::default() };
     let (mut wrong, mut unknown) = (Vec::new(), Vec::new());
     for (name, part) in entries.keys().iter().zip(entries.values()) {
         match schema.member(name) {
             Some(member) => wrong.extend(misfit(name, part, &member.ty())),
-            None => unknown
-                .push(format!("{name}: stored is {}, expected is no such attribute", shape(part))),
+            None => unknown.push(format!(
+                "{name}: stored is {}, but the schema has no such attribute",
+                shape(part)
+            )),
         }
     }
-    // Most providers drop what they no longer know, so those are the less likely reason.
-    if wrong.is_empty() { unknown } else { wrong }
+    Misfits { wrong, unknown }
 }
 
 fn misfit(name: &str, part: &Value, expected: &Type) -> Option<String> {

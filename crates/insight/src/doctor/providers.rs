@@ -58,8 +58,9 @@ fn stored_addresses(requirements: &Requirements, state: &State) -> Vec<Finding> 
 fn fallback(requirement: &Requirement, all: &Requirements) -> Option<Finding> {
     let source = &requirement.source;
     let meant = namesake(source, all)?.short();
-    let declares =
-        |module: &ModulePath| requirement.wants.iter().any(|it| !it.is_implied && it.module == *module);
+    let declares = |module: &ModulePath| {
+        requirement.wants.iter().any(|it| !it.is_implied && it.module == *module)
+    };
     let guessed: Vec<_> = requirement.wants.iter().filter(|want| !declares(&want.module)).collect();
     let first = guessed.first()?;
     let detail = format!(

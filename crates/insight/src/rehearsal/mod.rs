@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, HashSet};
 use serde::Serialize;
 use terrane_address::{ProviderSource, ResourceMode};
 use terrane_engine::Engine;
-use terrane_plan::{Action, Plan, Schemas};
+use terrane_plan::{Action, OutputChange, Plan, Schemas};
 use terrane_state::State;
 use terrane_syntax::{Diagnostic, Diagnostics, Span};
 
@@ -120,10 +120,17 @@ pub fn gist(error: &Diagnostic) -> String {
     }
 }
 
+/// An output that changes under both may differ by chance in its value, but not in its type.
 fn changed_outputs(earlier: &Plan, plan: &Plan) -> Vec<String> {
-    let stayed = |name| earlier.outputs.get(name).is_some_and(|old| old.action == Action::NoOp);
+    let is_caused = |old: &OutputChange, new: &OutputChange| {
+        let is_known = old.after.is_wholly_known() && new.after.is_wholly_known();
+        new.action != Action::NoOp
+            && (old.action == Action::NoOp
+                || old.action == Action::Update && is_known && old.after.ty() != new.after.ty())
+    };
     let outputs = plan.outputs.iter().filter(|_| !plan.errored && !earlier.errored);
-    let changed = outputs.filter(|(name, new)| new.action != Action::NoOp && stayed(*name));
+    let changed = outputs
+        .filter(|(name, new)| earlier.outputs.get(*name).is_some_and(|old| is_caused(old, new)));
     changed.map(|(name, _)| name.clone()).collect()
 }
 

@@ -197,7 +197,7 @@ impl<'a> Explainer<'a> {
         }
         let verdict = self.verdicts.get(&change.address).filter(|it| it.cause == Cause::Upgrade);
         if verdict.is_some_and(|found| difference::names(&found.differences).contains(name)) {
-            return;
+            return account.lines.extend(self.routes_to_resources(change, name));
         }
         let drifted = drift_of(self.plan, &change.address).map(difference::all).unwrap_or_default();
         if let Some(drift) = drifted.iter().find(|drift| drift.name() == name) {
@@ -268,9 +268,10 @@ impl<'a> Explainer<'a> {
             direct.lines_to(to, argument).or_else(any)
         });
         account.lines.extend(route.into_iter().flatten());
+        let done = if source.resource.is_managed() { "applied" } else { "read" };
         account
             .lines
-            .push(Line::at(format!("so {argument} is unknown until {source} is applied"), None));
+            .push(Line::at(format!("so {argument} is unknown until {source} is {done}"), None));
         account.sources.extend(self.plan.change(source).map(|change| &**change));
     }
 
@@ -322,6 +323,18 @@ impl<'a> Explainer<'a> {
             }
         }
         inputs
+    }
+
+    /// How an argument reads other resources, whose values an upgrade may alter without a change.
+    fn routes_to_resources(&self, change: &ResourceChange, argument: &str) -> Vec<Line> {
+        let Some(from) = self.node(&change.address) else { return Vec::new() };
+        let references = self.references(change, argument);
+        let routes = Routes::new(self.graph, from, Along::Values, |it| is_among(it, &references));
+        let resources = routes
+            .reached
+            .iter()
+            .filter(|&&id| self.graph.nodes[id].kind == GraphNodeKind::Resource);
+        resources.filter_map(|&id| routes.lines_to(id, argument)).flatten().collect()
     }
 
     /// The instance of a node in which `attribute` changes, the one nearest to `reader` first.
