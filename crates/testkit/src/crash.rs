@@ -20,7 +20,7 @@ pub struct Tally {
     pub rounds: usize,
     /// Kills after the first change began and before the apply ended.
     pub mid_apply: usize,
-    /// Kills inside the write of the state file, which the side copy completed.
+    /// Kills between the side copy and the end of the write, which the next command completed.
     pub repairs: usize,
     /// Of those, the ones that left a file which OpenTofu could not read.
     pub torn: usize,
