@@ -39,6 +39,7 @@ impl<'a> Sitting<'a> {
     /// `None` after an error.
     pub fn run(&mut self, run: &TestRun, report: &mut RunReport) -> Option<Status> {
         let (suite, out) = (self.suite, &mut report.diagnostics);
+        out.extend(run.late_diagnostics.clone());
         let config = run.module.as_ref().map_or(Some(&suite.config), |it| it.config.as_ref())?;
         let names = Names::new(&suite.given, &config.module, self.file, run, &self.outputs);
         let cast = Arc::new(Cast::new(config, self.file, run, names, out)?);

@@ -67,6 +67,8 @@ fn validate(context: &Context, args: &Args) -> Result<(), Diagnostics> {
     }
     context.terminal.check(std::mem::take(&mut diagnostics))?;
 
+    let runs = tests.iter().flat_map(|file| &file.runs);
+    diagnostics.extend(runs.flat_map(|run| run.late_diagnostics.clone()));
     let mut configs = vec![session.config.clone()];
     for config in tests
         .iter()

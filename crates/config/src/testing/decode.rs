@@ -105,6 +105,7 @@ fn run(block: &Block, diagnostics: &mut Diagnostics) -> TestRun {
         .block("assert", &[]);
     let content = block.body.content(&mock::with_overrides(schema), diagnostics);
     check_parallel(&content, diagnostics);
+    let mut late_diagnostics = Diagnostics::new();
     TestRun {
         name: block.label(0).into(),
         command: phase(&content, "command", diagnostics).unwrap_or(Phase::Apply),
@@ -114,7 +115,8 @@ fn run(block: &Block, diagnostics: &mut Diagnostics) -> TestRun {
         variables: variables(&content, diagnostics),
         providers: passed_providers(&content, diagnostics),
         asserts: condition::rules(&content, "assert", diagnostics),
-        expect_failures: addresses(&content, "expect_failures", checkable, diagnostics),
+        expect_failures: addresses(&content, "expect_failures", checkable, &mut late_diagnostics),
+        late_diagnostics,
         overrides: mock::overrides(&content, diagnostics),
         module: argument::only_block(&content, "module", diagnostics)
             .and_then(|block| module(block, diagnostics)),

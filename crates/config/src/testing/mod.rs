@@ -10,7 +10,7 @@ use std::sync::Arc;
 use terrane_address::{
     InstanceAddr, LocalProvider, MoveEndpoint, ProviderSource, Reference, ResourceMode, Target,
 };
-use terrane_syntax::{Attribute, Expr, Span};
+use terrane_syntax::{Attribute, Diagnostics, Expr, Span};
 
 use crate::{CheckRule, Config, PassedProvider, ProviderConfig, Variable, VersionConstraint};
 
@@ -40,6 +40,8 @@ pub struct TestRun {
     pub asserts: Vec<CheckRule>,
     /// Each is a variable, an output, a check block or a resource.
     pub expect_failures: Vec<Reference>,
+    /// What fails this run and `validate`, but lets `init` and other test files pass.
+    pub late_diagnostics: Diagnostics,
     /// These win over the file's.
     pub overrides: Vec<Override>,
     pub module: Option<RunModule>,
