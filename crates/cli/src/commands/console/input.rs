@@ -39,11 +39,13 @@ fn bracket_balance(line: &str) -> isize {
         match c {
             '"' => in_string = !in_string,
             '\\' if in_string => _ = chars.next(),
-            '$' | '%' if in_string => {
-                if chars.next_if_eq(&c).is_none() && chars.next_if_eq(&'{').is_some() {
-                    interpolations.push(balance);
-                    in_string = false;
-                }
+            '$' | '%'
+                if in_string
+                    && chars.next_if_eq(&c).is_none()
+                    && chars.next_if_eq(&'{').is_some() =>
+            {
+                interpolations.push(balance);
+                in_string = false;
             }
             _ if in_string => {}
             '#' => break,
