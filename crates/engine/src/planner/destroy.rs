@@ -207,7 +207,10 @@ impl Destroyer<'_> {
             }
             let Some(object) = object else { continue };
             let change = ResourceChange {
-                previous_address: moves.previous_address(address),
+                // As in the references, moves count as part of the refresh where there was one.
+                previous_address: moves
+                    .previous_address(address)
+                    .filter(|_| self.ground.options.skip_refresh),
                 deposed: deposed.cloned(),
                 private: binding.plan_destroy(&object, out)?,
                 ..binding.change(Action::Delete, object.value().clone(), schema.block.null_value())

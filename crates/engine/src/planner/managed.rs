@@ -189,7 +189,7 @@ impl Planner<'_> {
 
     pub(super) fn record(&self, node: NodeId, change: ResourceChange) {
         let address = &change.address;
-        if change.action != Action::NoOp {
+        if change.action != Action::NoOp && change.deposed.is_none() {
             let mut pending = self.pending[node].lock();
             let first = pending.entry(address.module.clone()).or_insert_with(|| address.clone());
             if address < first {

@@ -243,16 +243,19 @@ impl<'a> Planner<'a> {
         let declares_it = |&id: &NodeId| {
             blueprint.resource(id).is_some_and(|found| found.block.lifecycle.create_before_destroy)
         };
+        let removals = Removals::new(&engine.config);
+        // What depends on a whole module also records the resources that the apply forgets there.
+        let is_forgotten =
+            |id| blueprint.resource_address(id).is_some_and(|found| removals.forgets(found));
+        let applied =
+            blueprint.subgraph(|_, edge| blueprint.binds_apply(edge) || is_forgotten(edge.to));
         let planner = Self {
             ground,
             walk,
             goal,
-            removals: Removals::new(&engine.config),
+            removals,
             ancestry: Ancestry::new(blueprint, &blueprint.dag),
-            apply_ancestry: Ancestry::new(
-                blueprint,
-                &blueprint.subgraph(|_, edge| blueprint.binds_apply(edge)),
-            ),
+            apply_ancestry: Ancestry::new(blueprint, &applied),
             // What such a resource rests on has to outlive it, and so is replaced in the same order.
             create_before_destroy: blueprint
                 .dag

@@ -43,8 +43,8 @@ impl<'a> Removals<'a> {
             .map(|&(_, module, block)| (module, block))
     }
 
-    fn forgets(&self, address: &InstanceAddr) -> bool {
-        !self.0.is_empty() && self.find(&address.config()).is_some_and(|(_, block)| !block.destroy)
+    pub(super) fn forgets(&self, address: &ConfigResource) -> bool {
+        self.find(address).is_some_and(|(_, block)| !block.destroy)
     }
 
     pub(super) fn check(&self, config: &Config, out: &mut Diagnostics) {
@@ -200,7 +200,7 @@ impl Planner<'_> {
                 if let Some(found) = obstacle(&self.walk, node, address)
                     && self.selection.covers(node, address)
                     && !(converted && matches!(found, Obstacle::TooNew { .. }))
-                    && !(self.goal == Goal::Changes && self.removals.forgets(address))
+                    && !(self.goal == Goal::Changes && self.removals.forgets(&address.config()))
                 {
                     obstacles.add(found, address);
                 }
@@ -217,7 +217,7 @@ impl Planner<'_> {
         out: &mut Diagnostics,
     ) -> Option<()> {
         let walk = &self.walk;
-        let forget = self.goal == Goal::Changes && self.removals.forgets(address);
+        let forget = self.goal == Goal::Changes && self.removals.forgets(&address.config());
         let reason = deposed.is_none().then(|| self.reason_to_delete(node, address));
         let described = |change| ResourceChange { deposed: deposed.cloned(), reason, ..change };
         if forget && obstacle(walk, node, address).is_some() {
