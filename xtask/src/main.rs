@@ -1,5 +1,6 @@
 //! The project's chores, run as `cargo xtask TASK`. Nothing here is part of the product.
 
+mod bench;
 mod cases;
 mod crash;
 mod expressions;
@@ -55,6 +56,12 @@ const TASKS: &[Task] = &[
         arguments: "ENGINE [COUNT [FIRST SEED]]",
         summary: "Hold an engine's plans and states against OpenTofu's on generated projects",
         run: projects::run,
+    },
+    Task {
+        name: "bench",
+        arguments: "ENGINE [WORKLOAD...]",
+        summary: "Time an engine beside OpenTofu and Terraform",
+        run: bench::run,
     },
 ];
 
