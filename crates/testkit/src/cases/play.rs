@@ -1,6 +1,6 @@
 //! Runs a case's steps, and notes what each one did.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
@@ -43,6 +43,7 @@ pub fn play(
     let split = |text: &str| shlex::split(text).expect("balanced quotes in a tf step");
     let mut rows = Vec::new();
     let mut turn = 0;
+    let mut plan_writers: HashMap<String, usize> = HashMap::new();
     for step in &case.steps {
         for (name, text) in &step.files {
             project.write(name, text);
@@ -50,10 +51,13 @@ pub fn play(
         let direct =
             DIRECT.captures(&step.command).map(|parts| (split(&parts[1]), split(&parts[2])));
         // A saved plan belongs to the engine that wrote it.
-        let is_saved_plan = |word: &String| word.ends_with(".tfplan") && !word.starts_with('-');
-        turn +=
-            usize::from(direct.as_ref().is_some_and(|(_, words)| !words.iter().any(is_saved_plan)));
-        let engine = &engines[turn % engines.len()];
+        let words = direct.as_ref().map_or(&[][..], |(_, words)| words);
+        let plan = words.iter().find(|word| word.ends_with(".tfplan") && !word.starts_with('-'));
+        turn += usize::from(direct.is_some() && plan.is_none());
+        let own_turn = plan.and_then(|name| plan_writers.get(name)).copied().unwrap_or(turn);
+        let engine = &engines[own_turn % engines.len()];
+        let written = words.iter().filter_map(|word| word.strip_prefix("-out="));
+        plan_writers.extend(written.map(|name| (name.to_owned(), turn)));
         let (seen, output) = match direct {
             Some((variables, words)) => engine_step(project, engine, &variables, words),
             None => {
