@@ -12,9 +12,11 @@ mod jump;
 pub mod pins;
 pub mod provenance;
 pub mod rehearsal;
+mod renames;
 pub mod why;
 mod wording;
 
 pub use attribution::{Attributed, Cause, attribute};
 pub use avoidance::import_warning;
 pub use jump::Jump;
+pub use renames::Renames;

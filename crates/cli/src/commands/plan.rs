@@ -1,15 +1,22 @@
 //! `terrane plan`.
 
+use terrane_insight::Renames;
 use terrane_plan::{Mode, Plan};
+use terrane_syntax::Diagnostic;
 
 use crate::args::{Args, Command, Flag};
 use crate::context::Context;
 use crate::flags;
-use crate::operation::{Operation, View, options, saved_plan};
+use crate::operation::{Operation, View, generated, options, saved_plan};
 use crate::outcome::{Exit, Outcome};
 use crate::session::Session;
 
 const OUT: Flag = Flag::text("out", "FILE", "Save the plan, for \"terrane apply FILE\".");
+const GENERATE_MOVED_OUT: Flag = Flag::text(
+    "generate-moved-out",
+    "FILE",
+    "Write moved blocks for the objects that look renamed.",
+);
 const DETAILED_EXITCODE: Flag = Flag::switch(
     "detailed-exitcode",
     "Exit 2 if there is anything to apply, 0 if not, and 1 on an error.",
@@ -22,7 +29,7 @@ pub const COMMAND: Command = Command {
     operands: "",
     operand_count: 0..=0,
     flags: &[
-        &[OUT, DETAILED_EXITCODE, options::GENERATE_CONFIG_OUT],
+        &[OUT, DETAILED_EXITCODE, options::GENERATE_CONFIG_OUT, GENERATE_MOVED_OUT],
         options::PLANNING,
         options::TARGETING,
         flags::VARIABLES,
@@ -36,6 +43,7 @@ pub const COMMAND: Command = Command {
 fn run(context: &Context, args: &Args) -> Outcome {
     let view = View::start(context, args);
     let options = options::plan_options(args, &context.terminal)?;
+    args.text(&GENERATE_MOVED_OUT).map(generated::require_unused).transpose()?;
     let session = Session::open(context, args)?;
     if options.mode != Mode::Destroy {
         session.require_configuration()?;
@@ -51,6 +59,7 @@ fn run(context: &Context, args: &Args) -> Outcome {
     if plan.errored {
         return Ok(Exit::FAILURE);
     }
+    point_out_renames(&view, &Renames::find(plan, &operation.session.config), args)?;
     if plan.has_changes() && !context.in_automation {
         say_what_next(&view, plan, args);
     }
@@ -59,6 +68,26 @@ fn run(context: &Context, args: &Args) -> Outcome {
     } else {
         Exit::SUCCESS
     })
+}
+
+fn point_out_renames(view: &View, renames: &Renames, args: &Args) -> Result<(), Diagnostic> {
+    renames.describe().inspect(|text| view.remark(text));
+    match (args.text(&GENERATE_MOVED_OUT), renames.certain.is_empty()) {
+        (None, true) => {}
+        (None, false) => view.remark(
+            "To keep the renamed objects, add -generate-moved-out=moved.tf and plan again.",
+        ),
+        (Some(path), true) => {
+            view.remark(&format!("No rename is certain, so {path} was not written."))
+        }
+        (Some(path), false) => {
+            generated::write_moves(path, renames)?;
+            view.remark(&format!(
+                "The moved blocks are in {path}. This plan does not have them yet, so plan again."
+            ));
+        }
+    }
+    Ok(())
 }
 
 fn say_what_next(view: &View, plan: &Plan, args: &Args) {

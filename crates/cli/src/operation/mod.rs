@@ -1,7 +1,7 @@
 //! What `plan`, `apply`, `destroy`, `refresh` and `import` have in common.
 
 mod board;
-mod generated;
+pub mod generated;
 pub mod options;
 mod progress;
 pub mod saved_plan;
