@@ -10,6 +10,7 @@ mod plan;
 mod progress;
 mod state;
 mod style;
+mod summary;
 #[cfg(test)]
 mod tests;
 
@@ -18,3 +19,4 @@ pub use plan::plan;
 pub use progress::{apply_summary, event, still_running};
 pub use state::{outputs, state, state_object};
 pub use style::Style;
+pub use summary::{markdown_summary, summary};

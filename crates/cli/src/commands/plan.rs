@@ -2,12 +2,12 @@
 
 use terrane_insight::Renames;
 use terrane_plan::{Mode, Plan};
-use terrane_syntax::Diagnostic;
+use terrane_syntax::{Diagnostic, Diagnostics};
 
 use crate::args::{Args, Command, Flag};
 use crate::context::Context;
 use crate::flags;
-use crate::operation::{Operation, View, generated, options, saved_plan};
+use crate::operation::{Operation, View, generated, options, saved_plan, summary};
 use crate::outcome::{Exit, Outcome};
 use crate::session::Session;
 
@@ -30,6 +30,7 @@ pub const COMMAND: Command = Command {
     operand_count: 0..=0,
     flags: &[
         &[OUT, DETAILED_EXITCODE, options::GENERATE_CONFIG_OUT, GENERATE_MOVED_OUT],
+        summary::FLAGS,
         options::PLANNING,
         options::TARGETING,
         flags::VARIABLES,
@@ -44,6 +45,7 @@ fn run(context: &Context, args: &Args) -> Outcome {
     let view = View::start(context, args);
     let options = options::plan_options(args, &context.terminal)?;
     args.text(&GENERATE_MOVED_OUT).map(generated::require_unused).transpose()?;
+    let summary = summary::requested(args)?;
     let session = Session::open(context, args)?;
     if options.mode != Mode::Destroy {
         session.require_configuration()?;
@@ -55,7 +57,13 @@ fn run(context: &Context, args: &Args) -> Outcome {
     if let Some(path) = args.text(&OUT) {
         saved_plan::write(path, plan, &operation)?;
     }
-    view.plan(plan, operation.engine);
+    match summary {
+        Some(form) => {
+            context.terminal.print(&form(plan));
+            context.terminal.report(Diagnostics::new());
+        }
+        None => view.plan(plan, operation.engine),
+    }
     if plan.errored {
         return Ok(Exit::FAILURE);
     }

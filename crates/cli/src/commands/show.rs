@@ -12,7 +12,7 @@ use terrane_syntax::{Diagnostic, Diagnostics};
 use crate::args::{self, Args, Command, Flag};
 use crate::context::Context;
 use crate::flags;
-use crate::operation::saved_plan;
+use crate::operation::{saved_plan, summary};
 use crate::outcome::{Exit, Outcome, keep_until_exit};
 use crate::session::Session;
 use crate::storage::{Encryptions, StateHome};
@@ -34,6 +34,7 @@ pub const COMMAND: Command = Command {
     operand_count: 0..=1,
     flags: &[
         &[STATE, PLAN, CONFIG, MODULE, flags::JSON, flags::SHOW_SENSITIVE, flags::CONCISE],
+        summary::FLAGS,
         flags::VARIABLES,
     ],
     run,
@@ -60,7 +61,13 @@ fn run(context: &Context, args: &Args) -> Outcome {
         }
         _ => {}
     }
-    let text = if let Some(path) = args.text(&PLAN).or(args.operand(0)) {
+    let summary = summary::requested(args)?;
+    let text = if let Some(form) = summary {
+        let path = args.text(&PLAN).or(args.operand(0)).ok_or_else(|| {
+            Diagnostic::error("No plan to summarise", "-summary and -markdown need a saved plan.")
+        })?;
+        form(saved_plan::open(context, args, path, &saved_plan::read_file(path)?)?.plan)
+    } else if let Some(path) = args.text(&PLAN).or(args.operand(0)) {
         let bytes = saved_plan::read_file(path)?;
         match args.text(&PLAN).is_some() || saved_plan::is_plan(&bytes) {
             true => plan(context, args, path, &bytes)?,

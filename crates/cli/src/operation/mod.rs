@@ -5,6 +5,7 @@ pub mod generated;
 pub mod options;
 mod progress;
 pub mod saved_plan;
+pub mod summary;
 pub mod upgraded;
 mod view;
 
