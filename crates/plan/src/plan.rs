@@ -89,6 +89,11 @@ impl Plan {
                 || self.mode == Mode::RefreshOnly && !self.drift.is_empty())
     }
 
+    /// Whether it was made with `-target` or `-exclude`.
+    pub fn is_partial(&self) -> bool {
+        !self.targets.is_empty() || !self.excludes.is_empty()
+    }
+
     /// The change of an instance's current object.
     pub fn change(&self, address: &InstanceAddr) -> Option<&Arc<ResourceChange>> {
         let first = self.changes.partition_point(|change| change.address < *address);

@@ -105,7 +105,7 @@ impl Engine {
         out.extend(applier.walk.conclude(complete || failure.is_some()));
         out.extend(failure);
         out.ok(applier.finish(complete && !out.has_errors()))?;
-        if is_partial(plan) {
+        if plan.is_partial() {
             let detail = "With -target or -exclude, other changes may still be pending, and outputs may be out of date.";
             out.push(
                 Diagnostic::warning("Applied changes may be incomplete", detail)
@@ -123,10 +123,6 @@ impl Engine {
             .filter_map(|source| Some((source.clone(), self.providers.version(&source)?.clone())))
             .collect()
     }
-}
-
-fn is_partial(plan: &Plan) -> bool {
-    !plan.targets.is_empty() || !plan.excludes.is_empty()
 }
 
 /// A plan may come from a file, so nothing in its steps is taken on trust.
@@ -263,7 +259,7 @@ impl<'a> Applier<'a> {
         };
         let mut edits = vec![Edit::SetCheckResults(checks)];
         if complete
-            && !is_partial(plan)
+            && !plan.is_partial()
             && plan.mode != Mode::RefreshOnly
             && plan.deferred.is_empty()
         {

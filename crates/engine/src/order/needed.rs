@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use terrane_plan::{Mode, Plan, Step};
+use terrane_plan::{Mode, Step};
 
 use super::Orderer;
 use crate::blueprint::{Ancestry, Blueprint, EdgeKind, NodeId, NodeKind};
@@ -81,15 +81,11 @@ impl Orderer<'_> {
         };
         let mut results: Vec<_> =
             blueprint.ids().filter(is_result).filter(|&id| layout.planned[id]).collect();
-        if is_partial(plan) {
+        if plan.is_partial() {
             results.extend(partly_targeted_outputs(blueprint, &layout.planned, changed));
         }
         results
     }
-}
-
-fn is_partial(plan: &Plan) -> bool {
-    !plan.targets.is_empty() || !plan.excludes.is_empty()
 }
 
 /// OpenTofu's targeted apply also writes an output that reads both targeted and other resources,
