@@ -42,7 +42,7 @@ fn parse_level(text: &str) -> LevelFilter {
 }
 
 fn open(path: &str) -> Result<File, Diagnostic> {
-    crate::platform::private_file().append(true).create(true).open(path).map_err(|error| {
+    terrane_platform::private_file().append(true).create(true).open(path).map_err(|error| {
         Diagnostic::error("Cannot open the log file", format!("TF_LOG_PATH is {path}: {error}."))
     })
 }

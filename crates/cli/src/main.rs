@@ -13,7 +13,6 @@ mod installing;
 mod logging;
 mod operation;
 mod outcome;
-mod platform;
 mod provisioners;
 mod session;
 mod signals;

@@ -7,10 +7,10 @@ use std::thread;
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use terrane_platform::{self as platform, StopSignals};
 use terrane_syntax::Diagnostic;
 
 use crate::outcome::Exit;
-use crate::platform::{self, StopSignals};
 use crate::terminal::Terminal;
 
 /// Programs such as `timeout` send one request twice: to the process, then to its group.

@@ -5,8 +5,10 @@ use std::fs::{self, File};
 use std::io::{self, BufReader, Read};
 use std::path::{Path, PathBuf};
 
+use terrane_platform as platform;
+
 use crate::error::{Context, Result, fail};
-use crate::{files, os};
+use crate::files;
 
 const MOST_ENTRIES: usize = 200_000;
 /// Any archive may unpack to this much; a larger one to `LARGEST_RATIO` times its own size.
@@ -165,7 +167,7 @@ impl Tree<'_> {
         if self.written > self.limit {
             return self.too_large();
         }
-        os::set_mode(path, if mode & 0o111 == 0 { 0o644 } else { 0o755 }).on("create", path)
+        platform::set_mode(path, if mode & 0o111 == 0 { 0o644 } else { 0o755 }).on("create", path)
     }
 
     fn make_links(&self) -> Result<()> {
@@ -180,7 +182,7 @@ impl Tree<'_> {
             }
             let link = root.join(&name);
             fs::create_dir_all(root.join(folder))
-                .and_then(|()| os::symlink(target, &link))
+                .and_then(|()| platform::symlink(target, &link))
                 .on("create", &name)?;
             made.push((name, link));
         }

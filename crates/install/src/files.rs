@@ -7,10 +7,10 @@ use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
 
 use tempfile::TempDir;
+use terrane_platform as platform;
 use walkdir::WalkDir;
 
 use crate::error::{Context, Result};
-use crate::os;
 
 const SCRATCH_PREFIX: &str = ".terrane-partial-";
 /// An older scratch folder was left by a process that was killed.
@@ -35,10 +35,7 @@ pub fn write_atomically(path: &Path, content: &[u8], mode: u32) -> Result<()> {
     let path = &fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
     let folder = parent_of(path);
     fs::create_dir_all(folder).on("create", folder)?;
-    let mut file = tempfile::Builder::new()
-        .permissions(os::permissions(mode))
-        .tempfile_in(folder)
-        .on("write", path)?;
+    let mut file = platform::temp_file_in(folder, mode).on("write", path)?;
     file.write_all(content).on("write", path)?;
     file.persist(path).on("write", path)?;
     Ok(())
@@ -52,7 +49,7 @@ pub fn write_json(path: &Path, value: &impl serde::Serialize) -> Result<()> {
 /// file system without locks costs only repeated work.
 pub fn lock_folder(folder: &Path) -> Result<File> {
     fs::create_dir_all(folder).on("create", folder)?;
-    let handle = File::open(folder).on("open", folder)?;
+    let handle = platform::open_folder(folder).on("open", folder)?;
     let _ = handle.lock();
     Ok(handle)
 }
@@ -119,7 +116,7 @@ pub fn link_folder(target: &Path, link: &Path) -> Result<()> {
         return Ok(());
     }
     let staging = Staging::beside(link)?;
-    os::symlink(&target, &staging.content()).on("create", link)?;
+    platform::symlink(&target, &staging.content()).on("create", link)?;
     staging.publish(link)
 }
 
@@ -139,7 +136,7 @@ pub fn copy_tree(
         if entry.file_type().is_dir() {
             fs::create_dir_all(&copy).on("create", &copy)?;
         } else if entry.file_type().is_symlink() {
-            os::symlink(&fs::read_link(entry.path()).on("read", entry.path())?, &copy)
+            platform::symlink(&fs::read_link(entry.path()).on("read", entry.path())?, &copy)
                 .on("create", &copy)?;
         } else if entry.file_type().is_file() {
             transfer(entry.path(), &copy)?;

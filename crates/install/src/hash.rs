@@ -11,11 +11,11 @@ use base64::Engine as _;
 use base64::prelude::BASE64_STANDARD;
 use ring::digest::{self, SHA256};
 use serde::{Deserialize, Serialize};
+use terrane_platform::Stamp;
 use walkdir::WalkDir;
 
 use crate::error::{Context, Result, fail};
 use crate::files;
-use crate::os::Stamp;
 
 /// Smaller files are hashed faster than their cache entry is found.
 const SMALLEST_CACHED: u64 = 256 * 1024;
@@ -131,7 +131,8 @@ impl HashCache {
                     package.display()
                 );
             };
-            listing.insert(name.into(), self.digest(entry.path())?);
+            listing
+                .insert(name.replace(std::path::MAIN_SEPARATOR, "/"), self.digest(entry.path())?);
         }
         Ok(listing)
     }

@@ -10,7 +10,6 @@ mod hash;
 mod login;
 mod modules;
 mod net;
-mod os;
 mod parallel;
 mod platform;
 mod progress;

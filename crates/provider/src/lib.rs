@@ -7,7 +7,6 @@ mod builtin;
 mod calls;
 mod catalog;
 mod contract;
-mod platform;
 mod plugin;
 mod reply;
 pub mod wire;

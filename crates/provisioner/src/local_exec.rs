@@ -7,12 +7,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
+use terrane_platform::SHELL;
+
 use crate::failure::{Failure, Result};
 use crate::lines::Lines;
 use crate::settings::Settings;
 use crate::{Output, STOP_CHECK};
-
-const SHELL: [&str; 2] = if cfg!(windows) { ["cmd", "/C"] } else { ["/bin/sh", "-c"] };
 
 pub fn run(config: Settings, output: Output, stop: &AtomicBool) -> Result<()> {
     let text = config.text("command").ok_or_else(|| Failure::new("The command is empty."))?;

@@ -10,10 +10,11 @@ use flate2::Compression;
 use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
 use serde::{Deserialize, Serialize};
+use terrane_platform as platform;
 
 use crate::encryption::Encryption;
 use crate::model::State;
-use crate::{sidecar, system};
+use crate::sidecar;
 
 const VERSION: u32 = 1;
 const MAX_ENTRIES: usize = 100;
@@ -96,7 +97,7 @@ impl History {
         operation: Option<&str>,
     ) -> io::Result<()> {
         sidecar::create(&self.sidecar)?;
-        system::create_private_folder(&self.folder())?;
+        platform::create_private_folder(&self.folder())?;
         let mut packer = GzEncoder::new(Vec::new(), Compression::fast());
         packer.write_all(json)?;
         let mut older = self.files();
@@ -108,7 +109,7 @@ impl History {
             lineage: state.lineage.clone(),
             time: format!("{:.0}", jiff::Timestamp::now()),
             operation: operation.map(str::to_owned),
-            who: operation.map(|_| system::who()).unwrap_or_default(),
+            who: operation.map(|_| platform::who()).unwrap_or_default(),
             objects: instances.map(|instance| instance.objects().count()).sum(),
             encrypted: false,
             path: self.folder().join(format!("{number:08}")),
@@ -144,7 +145,7 @@ impl History {
         bytes.push(b'\n');
         bytes.extend(self.encryption.seal(packed).map_err(io::Error::other)?);
         let draft = self.folder().join("draft");
-        let written = system::create_private(&draft).and_then(|mut file| file.write_all(&bytes));
+        let written = platform::create_private(&draft).and_then(|mut file| file.write_all(&bytes));
         written
             .and_then(|()| fs::rename(&draft, &entry.path))
             .inspect_err(|_| drop(fs::remove_file(&draft)))

@@ -12,12 +12,13 @@ use parking_lot::{Condvar, Mutex, MutexGuard};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use terrane_address::InstanceAddr;
+use terrane_platform as platform;
 
 use crate::delta::Touched;
 use crate::encryption::Encryption;
 use crate::format::ChangeRecord;
 use crate::model::State;
-use crate::{checksum, sidecar, system};
+use crate::{checksum, sidecar};
 
 pub const VERSION: u32 = 1;
 const EXTENSION: &str = "journal";
@@ -114,13 +115,13 @@ impl Journal {
     pub fn create(folder: &Path, header: Header, encryption: Arc<Encryption>) -> io::Result<Self> {
         sidecar::create(folder)?;
         let path = folder.join(&header.run).with_extension(EXTENSION);
-        let file = system::create_private(&path)?;
+        let file = platform::create_private(&path)?;
         // Without file locks, readers merely can't tell that the run is still going.
         let _ = file.lock();
         let journal =
             Self { path, file, encryption, progress: Mutex::default(), synced: Condvar::new() };
         journal.append(&Record::Header(header)).inspect_err(|_| journal.remove())?;
-        system::sync_parent(&journal.path);
+        platform::sync_parent(&journal.path);
         Ok(journal)
     }
 
@@ -142,11 +143,11 @@ impl Journal {
             && end + ROOM / 2 > progress.allocated
         {
             let from = progress.allocated.max(progress.written);
-            system::write_at(&self.file, &vec![0; ROOM as usize], from)?;
+            platform::write_at(&self.file, &vec![0; ROOM as usize], from)?;
             progress.allocated = from + ROOM;
         }
         progress.check()?;
-        system::write_at(&self.file, &frame, progress.written)
+        platform::write_at(&self.file, &frame, progress.written)
             .inspect_err(|_| progress.broken = true)?;
         progress.written = end;
         Ok(end)

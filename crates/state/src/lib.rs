@@ -19,7 +19,6 @@ mod recovery;
 mod run;
 mod sidecar;
 mod storage;
-mod system;
 mod transaction;
 
 pub use backend::{Backend, DEFAULT_WORKSPACE, Habits, Retry, Store, StoreError, StoreErrorKind};
@@ -37,7 +36,6 @@ pub use model::{
 pub use object::{Attributes, Status, StoredObject};
 pub use run::{Change, ChangeKind, Run};
 pub use storage::{Loaded, Storage};
-pub use system::replace_private_file;
 pub use transaction::{Intent, Options, Transaction};
 
 /// The `terraform_version` of what we write: the OpenTofu release whose formats we follow.

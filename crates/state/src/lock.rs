@@ -4,10 +4,10 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use terrane_platform as platform;
 use terrane_syntax::Diagnostic;
 
 use crate::backend::{Retry, Store, StoreError, StoreErrorKind};
-use crate::system;
 
 /// The lock record, field for field as the references store it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -35,12 +35,12 @@ impl LockInfo {
             "refresh" => "OperationTypeRefresh".to_owned(),
             other => other.replace(' ', "-"),
         };
-        let scope = system::process_scope();
+        let scope = platform::process_scope();
         Self {
             id: crate::new_id(),
             operation,
             info: format!("{PROCESS_PREFIX}{} in {scope}", std::process::id()),
-            who: system::who(),
+            who: platform::who(),
             version: crate::ENGINE_VERSION.to_owned(),
             created: Timestamp::now().to_string(),
             path: String::new(),
@@ -69,8 +69,8 @@ impl LockInfo {
     pub fn process(&self) -> Option<(u32, bool)> {
         let (id, scope) = self.info.strip_prefix(PROCESS_PREFIX)?.split_once(" in ")?;
         let id = id.parse().ok()?;
-        let here = scope == system::process_scope() && same_host(&self.who, &system::who());
-        here.then(|| (id, system::process_lives(id)))
+        let here = scope == platform::process_scope() && same_host(&self.who, &platform::who());
+        here.then(|| (id, platform::process_lives(id)))
     }
 
     /// Who holds the lock and since when, as indented lines.

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::Path;
 
-use crate::system;
+use terrane_platform as platform;
 
 pub fn create(folder: &Path) -> io::Result<()> {
     if folder.is_dir() {
@@ -12,8 +12,8 @@ pub fn create(folder: &Path) -> io::Result<()> {
     if let Some(parent) = folder.parent() {
         std::fs::create_dir_all(parent)?;
     }
-    system::create_private_folder(folder)?;
-    system::sync_parent(folder);
+    platform::create_private_folder(folder)?;
+    platform::sync_parent(folder);
     // What is in here holds secrets, whatever the project's own ignore rules say.
     std::fs::write(folder.join(".gitignore"), "*\n")
 }

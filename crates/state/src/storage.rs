@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use sha2::{Digest, Sha256};
+use terrane_platform as platform;
 use terrane_syntax::Diagnostic;
 
 use crate::backend::{Habits, Retry, Store};
@@ -12,7 +13,7 @@ use crate::format::FormatError;
 use crate::history::History;
 use crate::model::State;
 use crate::recovery::{self, Recovery};
-use crate::{shell_word, sidecar, system};
+use crate::{shell_word, sidecar};
 
 #[derive(Clone)]
 pub struct Storage {
@@ -253,8 +254,8 @@ impl Storage {
     fn keep_damaged(&self, bytes: &[u8]) -> Result<Diagnostic, Diagnostic> {
         let path = self.sidecar.join(format!("damaged-{}", crate::checksum(bytes)));
         let kept = sidecar::create(&self.sidecar).and_then(|()| {
-            let file = system::create_private(&path)?;
-            system::write_at(&file, bytes, 0).and_then(|()| file.sync_data())
+            let file = platform::create_private(&path)?;
+            platform::write_at(&file, bytes, 0).and_then(|()| file.sync_data())
         });
         let (place, path) = (self.location(), path.display());
         match kept {

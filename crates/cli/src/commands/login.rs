@@ -73,8 +73,7 @@ fn run(context: &Context, args: &Args) -> Outcome {
 /// The address has been printed, so a machine without a browser loses nothing.
 fn open_browser(page: &str) {
     if std::io::stdout().is_terminal() {
-        let mut opener =
-            std::process::Command::new(if cfg!(target_os = "macos") { "open" } else { "xdg-open" });
+        let mut opener = terrane_platform::browser();
         opener.arg(page).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
         std::thread::spawn(move || opener.status());
     }

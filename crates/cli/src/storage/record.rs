@@ -142,7 +142,9 @@ pub fn write(context: &Context, record: Option<&BackendRecord>) -> Result<(), Di
         .into_iter()
         .for_each(|members| members.retain(|_, member| !member.is_null()));
     std::fs::create_dir_all(&context.data_dir)
-        .and_then(|()| terrane_state::replace_private_file(&path, format!("{file:#}\n").as_bytes()))
+        .and_then(|()| {
+            terrane_platform::replace_private_file(&path, format!("{file:#}\n").as_bytes())
+        })
         .map_err(|error| {
             Diagnostic::error(
                 "Failed to record the backend",

@@ -4,10 +4,10 @@ use std::io;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
+use terrane_platform::HiddenInput;
 use terrane_syntax::Diagnostic;
 
 use super::Terminal;
-use crate::platform::HiddenInput;
 use crate::signals;
 
 pub struct Question<'a> {

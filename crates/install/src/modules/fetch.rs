@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use ring::digest;
+use terrane_platform as platform;
 use url::Url;
 
 use super::cloud::{self, CloudSigner};
@@ -13,7 +14,7 @@ use crate::archive::{self, Format};
 use crate::error::{Context, Result, fail};
 use crate::files::{self, Staging};
 use crate::net::http::{self, Request};
-use crate::{Network, Progress, hash, os};
+use crate::{Network, Progress, hash};
 
 const MOST_FORWARDS: usize = 10;
 
@@ -130,7 +131,7 @@ fn link_folder(folder: &Path, link: &Path) -> Result<()> {
     if !folder.is_dir() {
         fail!("{} is neither a folder nor an archive", folder.display());
     }
-    os::symlink(&files::clean(folder), link).on("create", link)
+    platform::symlink(&files::clean(folder), link).on("create", link)
 }
 
 /// Removes a parameter from the query. The others keep their exact spelling, which may be signed.

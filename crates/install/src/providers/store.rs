@@ -9,6 +9,7 @@ use std::sync::OnceLock;
 
 use tempfile::TempDir;
 use terrane_address::ProviderSource;
+use terrane_platform as platform;
 
 use super::installed::executable_in;
 use super::obtain::Wanted;
@@ -16,7 +17,7 @@ use crate::archive::{self, Format};
 use crate::error::{Context, Result};
 use crate::files::{self, Staging};
 use crate::hash::sha256_hex;
-use crate::{Hash, HashCache, Platform, os};
+use crate::{Hash, HashCache, Platform};
 
 /// A package's files on disk.
 #[derive(Debug, Clone)]
@@ -138,7 +139,7 @@ impl Store {
     pub fn unpack(&self, zip: &Path, folder: &Path, source: &ProviderSource) -> Result<Unpacked> {
         let folder_entries = archive::unpack(zip, Format::Zip, folder)?;
         let program = executable_in(folder, source)?;
-        os::set_mode(&program, 0o755).on("change", &program)?;
+        platform::set_mode(&program, 0o755).on("change", &program)?;
         let mut listing = self.hashes.listing(folder)?;
         let h1 = Hash::of_listing(&listing);
         // Hashing the zip file itself, the other engines count its folder entries as empty files.

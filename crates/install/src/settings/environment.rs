@@ -68,8 +68,7 @@ impl Environment {
     /// The user's and the system's plugin folders, existing or not.
     pub(crate) fn plugin_dirs(&self) -> Vec<PathBuf> {
         let mut folders = Vec::from_iter(self.under("HOME", ".terraform.d/plugins"));
-        if cfg!(target_os = "macos") {
-            let support = "Library/Application Support/io.terraform/plugins";
+        if let Some(support) = terrane_platform::PLUGIN_SUPPORT_FOLDER {
             folders.extend(self.under("HOME", support));
             folders.push(PathBuf::from("/").join(support));
         }

@@ -11,13 +11,13 @@ use h2::client::{ResponseFuture, SendRequest};
 use http::header::{CONTENT_TYPE, TE};
 use http::{HeaderMap, HeaderValue, Request, Uri};
 use prost::Message;
+use terrane_platform as platform;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::runtime::{Builder, Handle};
 use tokio::sync::{mpsc, oneshot};
 
 use super::handshake::{Address, Handshake};
 use super::tls::ClientIdentity;
-use crate::platform;
 use crate::wire::{self, MessageBuffer, Method};
 
 /// Large enough that a schema of many megabytes never waits for flow control.

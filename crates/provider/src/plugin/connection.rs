@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use prost::Message;
+use terrane_platform as platform;
 use terrane_syntax::Diagnostic;
 
 use super::channel::{CallError, Channel};
@@ -15,7 +16,6 @@ use super::handshake::Handshake;
 use super::process::Process;
 use super::tls::ClientIdentity;
 use super::{environment, logging};
-use crate::platform;
 use crate::wire::{self, Method, Protocol};
 
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(60);

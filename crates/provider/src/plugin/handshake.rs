@@ -5,8 +5,8 @@ use std::path::PathBuf;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD_NO_PAD;
+use terrane_platform as platform;
 
-use crate::platform;
 use crate::wire::Protocol;
 
 #[derive(Clone, Debug, PartialEq)]

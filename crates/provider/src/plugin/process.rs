@@ -9,10 +9,10 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
 use shared_child::SharedChild;
+use terrane_platform::{self as platform, Tether};
 
 use super::channel::Channel;
 use super::output::{Output, read_line};
-use crate::platform::{self, Tether};
 use crate::wire::Method;
 
 /// How long a closed provider gets to exit while terrane goes on with other work.
@@ -58,10 +58,10 @@ struct Life {
 impl Process {
     /// Starts the process. The receiver gives the first line of its standard output.
     pub fn spawn(mut command: Command, name: &str) -> io::Result<(Arc<Self>, Receiver<String>)> {
-        let socket_folder = platform::private_folder()?;
+        let socket_folder = platform::socket_folder()?;
         command.env("PLUGIN_UNIX_SOCKET_DIR", socket_folder.path());
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        platform::prepare(&mut command);
+        platform::shield(&mut command);
         let output = Output::new(name);
         let (report, spawned) = mpsc::channel();
         // The child's life is tied to the thread that spawns it, so that thread stays to reap it.

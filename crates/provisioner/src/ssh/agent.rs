@@ -7,7 +7,7 @@ use russh::client::{Handle, Msg};
 use russh::keys::agent::AgentIdentity;
 use russh::keys::agent::client::AgentClient;
 use russh::keys::{HashAlg, PublicKey, decode_secret_key};
-use tokio::net::UnixStream;
+use terrane_platform::connect_unix;
 
 use super::login::Client;
 use crate::failure::{Failure, Result};
@@ -30,8 +30,8 @@ impl Agent {
         let failed = |error: &dyn std::error::Error| {
             Failure::new(format!("The SSH agent at SSH_AUTH_SOCK can't be used: {error}."))
         };
-        let mut agent =
-            AgentClient::connect_uds(&self.socket).await.map_err(|error| failed(&error))?;
+        let socket = connect_unix(&self.socket).await.map_err(|error| failed(&error))?;
+        let mut agent = AgentClient::connect(socket);
         let mut identities = agent.request_identities().await.map_err(|error| failed(&error))?;
         if let Some(name) = &self.identity {
             let wanted = key_in_file(name);
@@ -61,7 +61,7 @@ impl Agent {
 
     /// Answers a remote command's requests until it hangs up.
     pub async fn serve(self, channel: Channel<Msg>) -> std::io::Result<()> {
-        let mut agent = UnixStream::connect(&self.socket).await?;
+        let mut agent = connect_unix(&self.socket).await?;
         tokio::io::copy_bidirectional(&mut channel.into_stream(), &mut agent).await.map(drop)
     }
 }

@@ -8,8 +8,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::de::IgnoredAny;
+use terrane_platform as platform;
 
-use crate::{checksum, sidecar, system};
+use crate::{checksum, sidecar};
 
 const MAGIC: &str = "terrane-next 1";
 
@@ -38,11 +39,11 @@ impl SideCopy {
         state.rewind()?;
         state.take(HEAD as u64).read_to_end(&mut old)?;
         sidecar::create(&self.folder)?;
-        let mut file = system::create_private(&self.path())?;
+        let mut file = platform::create_private(&self.path())?;
         let line = format!("{MAGIC} {} {}\n", checksum(bytes), checksum(&old));
         let written = file.write_all(line.as_bytes()).and_then(|()| file.write_all(bytes));
         written.and_then(|()| file.sync_data()).inspect_err(|_| self.remove())?;
-        system::sync_parent(&self.path());
+        platform::sync_parent(&self.path());
         Ok(())
     }
 

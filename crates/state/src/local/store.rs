@@ -8,12 +8,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use terrane_platform as platform;
 
 use super::failure;
 use super::side_copy::SideCopy;
 use crate::backend::{Habits, Store, StoreError};
 use crate::lock::LockInfo;
-use crate::system;
 
 pub struct LocalStore {
     path: PathBuf,
@@ -117,16 +117,16 @@ impl LocalStore {
     }
 
     fn write_file(&self, held: &Held, bytes: &[u8]) -> io::Result<()> {
-        if !system::is_at(&held.file, &self.path) {
+        if !platform::is_at(&held.file, &self.path) {
             return Err(io::Error::other("the file was deleted or replaced while it was locked"));
         }
-        system::reserve(&held.file, bytes.len() as u64)?;
+        platform::reserve(&held.file, bytes.len() as u64)?;
         let side_copy = self.side_copy();
         side_copy.write(bytes, &held.file)?;
         let was_empty = held.file.metadata()?.len() == 0;
         overwrite(&held.file, bytes)?;
         if was_empty {
-            system::sync_parent(&self.path);
+            platform::sync_parent(&self.path);
         }
         side_copy.remove();
         Ok(())
@@ -146,10 +146,10 @@ fn overwrite(file: &File, bytes: &[u8]) -> io::Result<()> {
     if old_length > bytes.len() {
         let mut padded = bytes.to_vec();
         padded.resize(old_length, b' ');
-        system::write_at(file, &padded, 0)?;
+        platform::write_at(file, &padded, 0)?;
         file.set_len(bytes.len() as u64)?;
     } else {
-        system::write_at(file, bytes, 0)?;
+        platform::write_at(file, bytes, 0)?;
     }
     file.sync_data()
 }
@@ -186,20 +186,20 @@ impl Store for LocalStore {
         let failed = |error| failure("lock", &self.path, &error);
         let held = loop {
             let held = self.open().map_err(failed)?;
-            if !system::try_lock(&held.file).map_err(failed)? {
+            if !platform::try_lock(&held.file).map_err(failed)? {
                 let record = fs::read(self.lock_record()).unwrap_or_default();
                 return Err(StoreError::held(LockInfo::from_json(&record)));
             }
             // The last holder may have removed its empty file between our opening and locking it.
-            if system::is_at(&held.file, &self.path) {
+            if platform::is_at(&held.file, &self.path) {
                 break held;
             }
         };
         *self.held.lock() = Some(held);
         // The record only tells others who we are. A full disk must not stop a command that reads.
         let record = info.at(self.location()).to_json();
-        let _ = system::create_private(&self.lock_record())
-            .and_then(|file| system::write_at(&file, record.as_bytes(), 0));
+        let _ = platform::create_private(&self.lock_record())
+            .and_then(|file| platform::write_at(&file, record.as_bytes(), 0));
         Ok(())
     }
 
@@ -209,11 +209,11 @@ impl Store for LocalStore {
         };
         let _ = fs::remove_file(self.lock_record());
         let unused = held.created && held.file.metadata().is_ok_and(|m| m.len() == 0);
-        if unused && system::is_at(&held.file, &self.path) {
+        if unused && platform::is_at(&held.file, &self.path) {
             let _ = fs::remove_file(&self.path);
         }
         // Closing would not do: a child that is being started shares the open file for a moment.
-        system::unlock(&held.file).map_err(|error| failure("unlock", &self.path, &error))
+        platform::unlock(&held.file).map_err(|error| failure("unlock", &self.path, &error))
     }
 
     fn force_unlock(&self, _id: &str) -> Result<(), StoreError> {
@@ -240,8 +240,8 @@ impl Store for LocalStore {
                 return fs::write(backup, previous);
             }
             // A new backup is no more readable than the state it copies.
-            let file = system::create_private(backup)?;
-            system::write_at(&file, previous, 0)?;
+            let file = platform::create_private(backup)?;
+            platform::write_at(&file, previous, 0)?;
             let _ =
                 self.path.metadata().and_then(|state| file.set_permissions(state.permissions()));
             Ok(())

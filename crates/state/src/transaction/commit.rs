@@ -2,14 +2,15 @@
 
 use std::path::Path;
 
+use terrane_platform as platform;
 use terrane_syntax::Diagnostic;
 
 use super::{Health, Shared, Stored, Transaction};
 use crate::edit::Edit;
 use crate::model::State;
 use crate::run::Run;
+use crate::shell_word;
 use crate::storage::Storage;
-use crate::{shell_word, system};
 
 impl Transaction {
     /// Stores the final state, adds it to the history and returns it. Nothing is written if nothing
@@ -189,7 +190,7 @@ fn rescue(
     let mut places = vec![path.to_owned()];
     places.extend(spare_folders.into_iter().flatten().map(|folder| folder.join(&spare_name)));
     let bytes = storage.seal(&state, state.to_json()).ok();
-    match places.iter().find(|place| bytes.as_ref().is_some_and(|bytes| system::replace_private_file(place, bytes).is_ok())) {
+    match places.iter().find(|place| bytes.as_ref().is_some_and(|bytes| platform::replace_private_file(place, bytes).is_ok())) {
         Some(place) => {
             let place = place.display().to_string();
             failure(&format!("It has been saved in {place} instead.")).hint(format!(

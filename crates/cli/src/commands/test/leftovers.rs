@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use parking_lot::Mutex;
 use serde_json::json;
-use terrane_state::{State, new_id, replace_private_file};
+use terrane_platform::replace_private_file;
+use terrane_state::{State, new_id};
 use terrane_testing::{Ledger, Remains};
 
 use super::view::{Place, View};

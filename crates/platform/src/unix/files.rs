@@ -1,11 +1,14 @@
-//! The system calls that the standard library lacks.
+//! Locks, durable writes, permissions and links.
 
-use std::ffi::CStr;
-use std::fs::{DirBuilder, File, OpenOptions};
+use std::fs::{self, DirBuilder, File, Metadata, OpenOptions, Permissions};
 use std::io;
 use std::os::fd::AsRawFd;
-use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt};
+use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
+
+use tempfile::NamedTempFile;
+
+use crate::Stamp;
 
 /// A lock on the open file survives the closing of other descriptors of the same file, such as
 /// the one `file("terraform.tfstate")` opens, and conflicts with the references' process locks.
@@ -65,24 +68,15 @@ pub fn write_at(file: &File, bytes: &[u8], offset: u64) -> io::Result<()> {
 
 /// Whether `path` still leads to this open file.
 pub fn is_at(file: &File, path: &Path) -> bool {
-    let identity = |m: std::fs::Metadata| (m.dev(), m.ino());
+    let identity = |m: Metadata| (m.dev(), m.ino());
     file.metadata().map(identity).is_ok_and(|open| path.metadata().map(identity).ok() == Some(open))
 }
 
-/// Creates or empties a file that only its owner can read.
-pub fn create_private(path: &Path) -> io::Result<File> {
-    OpenOptions::new().write(true).create(true).truncate(true).mode(0o600).open(path)
-}
-
-/// Writes a file that only its owner can read, and leaves an earlier one alone until it is complete.
-pub fn replace_private_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let draft = path.with_added_extension(format!("{}.draft", std::process::id()));
-    let written = create_private(&draft).and_then(|file| {
-        write_at(&file, bytes, 0)?;
-        file.sync_data()?;
-        std::fs::rename(&draft, path)
-    });
-    written.inspect_err(|_| drop(std::fs::remove_file(&draft)))
+/// Options for a file that may hold secrets: only its owner can read it.
+pub fn private_file() -> OpenOptions {
+    let mut options = OpenOptions::new();
+    options.mode(0o600);
+    options
 }
 
 pub fn create_private_folder(path: &Path) -> io::Result<()> {
@@ -95,38 +89,29 @@ pub fn sync_parent(path: &Path) {
     let _ = File::open(parent.unwrap_or(Path::new("."))).and_then(|folder| folder.sync_all());
 }
 
-/// `user@host`.
-pub fn who() -> String {
-    let mut buffer = [0u8; 256];
-    // SAFETY: the buffer is writable for the length given; its last byte stays zero.
-    unsafe { libc::gethostname(buffer.as_mut_ptr().cast(), buffer.len() - 1) };
-    let host = CStr::from_bytes_until_nul(&buffer).unwrap_or_default();
-    format!("{}@{}", user_name().unwrap_or_default(), host.to_string_lossy())
+/// Opens a folder so that it can be locked.
+pub fn open_folder(path: &Path) -> io::Result<File> {
+    File::open(path)
 }
 
-fn user_name() -> Option<String> {
-    if let Some(name) = ["USER", "LOGNAME"].iter().find_map(|name| std::env::var(name).ok()) {
-        return Some(name);
+pub fn temp_file_in(folder: &Path, mode: u32) -> io::Result<NamedTempFile> {
+    tempfile::Builder::new().permissions(Permissions::from_mode(mode)).tempfile_in(folder)
+}
+
+pub fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
+    fs::set_permissions(path, Permissions::from_mode(mode))
+}
+
+pub fn symlink(target: &Path, link: &Path) -> io::Result<()> {
+    std::os::unix::fs::symlink(target, link)
+}
+
+pub fn stamp(file: &Metadata) -> Stamp {
+    Stamp {
+        device: file.dev(),
+        inode: file.ino(),
+        size: file.size(),
+        modified: (file.mtime(), file.mtime_nsec()),
+        changed: Some((file.ctime(), file.ctime_nsec())),
     }
-    // SAFETY: `getuid` takes nothing and cannot fail.
-    let user = unsafe { libc::getuid() }.to_string();
-    let users = std::fs::read_to_string("/etc/passwd").ok()?;
-    let line = users.lines().find(|line| line.split(':').nth(2) == Some(&user))?;
-    line.split(':').next().map(str::to_owned)
-}
-
-/// Names the set of processes that share our process ids: containers with one host name may not.
-pub fn process_scope() -> String {
-    let namespace = std::fs::read_link("/proc/self/ns/pid").unwrap_or_default();
-    let boot = std::fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default();
-    format!("{}/{}", boot.get(..8).unwrap_or("host"), namespace.display())
-}
-
-pub fn process_lives(id: u32) -> bool {
-    let Ok(id @ 1..) = libc::pid_t::try_from(id) else {
-        return false;
-    };
-    // SAFETY: signal 0 only checks that the process exists.
-    let found = unsafe { libc::kill(id, 0) } == 0;
-    found || io::Error::last_os_error().raw_os_error() == Some(libc::EPERM)
 }

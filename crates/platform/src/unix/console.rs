@@ -1,19 +1,10 @@
-//! What differs between operating systems. Only Unix is written.
+//! The terminal's echo, and the signals that ask a process to stop.
 
-use std::fs::OpenOptions;
 use std::io;
 use std::mem::MaybeUninit;
-use std::os::unix::fs::OpenOptionsExt;
 
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
-
-/// Options for a file that may hold secrets: only its owner can read it.
-pub fn private_file() -> OpenOptions {
-    let mut options = OpenOptions::new();
-    options.mode(0o600);
-    options
-}
 
 /// Hides what is typed at the terminal until dropped.
 pub struct HiddenInput(libc::termios);

@@ -1,0 +1,48 @@
+//! Telling that a file has not changed without reading it.
+
+use std::fs::Metadata;
+
+/// What `stat` says of a file. Any write changes it, since nobody can set `ctime`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Stamp {
+    pub(crate) device: u64,
+    pub(crate) inode: u64,
+    pub(crate) size: u64,
+    pub(crate) modified: (i64, i64),
+    /// `None` where the system doesn't tell.
+    pub(crate) changed: Option<(i64, i64)>,
+}
+
+impl Stamp {
+    pub fn of(file: &Metadata) -> Self {
+        crate::system::files::stamp(file)
+    }
+
+    pub fn identity(&self) -> String {
+        format!("{:x}-{:x}", self.device, self.inode)
+    }
+
+    pub fn text(&self) -> String {
+        let Self { size, modified, .. } = self;
+        let changed = self.changed.unwrap_or_default();
+        format!(
+            "{} {size} {}.{} {}.{}",
+            self.identity(),
+            modified.0,
+            modified.1,
+            changed.0,
+            changed.1
+        )
+    }
+
+    /// Whether a write now could leave the stamp as it is, as where `ctime` counts whole seconds.
+    pub fn is_racy(&self, now: u64) -> bool {
+        self.changed
+            .is_none_or(|(seconds, nanos)| nanos == 0 && now.abs_diff(seconds.unsigned_abs()) <= 2)
+    }
+
+    /// Whether the two differ only as a new hard link makes them differ.
+    pub fn same_but_for_ctime(&self, other: &Self) -> bool {
+        *self == Self { changed: self.changed, ..*other }
+    }
+}
