@@ -1,4 +1,8 @@
+use std::net::{Shutdown, TcpListener, TcpStream};
+use std::os::unix::net::UnixStream;
 use std::process::Command;
+use std::sync::mpsc;
+use std::{fs, io, thread};
 
 use terrane_provider::{Growth, reattached_providers};
 use terrane_testkit::{Daemon, Signal, needs, or_skip, wait_until};
@@ -145,5 +149,48 @@ fn a_socket_that_others_could_reach_gets_mutual_tls() {
         assert!(!text(&made.value, "id").is_empty());
         assert_eq!(installed.events("Secured").len(), 1);
         Ok(())
+    });
+}
+
+/// Only a provider built for Windows listens on TCP, so a relay gives a real one a port.
+#[test]
+fn a_provider_on_tcp_gets_mutual_tls() {
+    or_skip(|| {
+        let real = needs::provider("hashicorp/null@3.3.0")?;
+        let port = TcpListener::bind("127.0.0.1:0").unwrap();
+        let installed = Installed::script(&format!(
+            r#"mkfifo "$0.$$"
+            (IFS='|' read -r core version _ socket rest < "$0.$$"
+             printf %s "$socket" > "$0.socket"
+             echo "$core|$version|tcp|{}|$rest") &
+            exec '{}' 1<> "$0.$$""#,
+            port.local_addr().unwrap(),
+            real.display()
+        ));
+        let socket = installed.0.path().join("provider.socket");
+        let (seen, first_bytes) = mpsc::channel();
+        thread::spawn(move || {
+            for client in port.incoming().flatten() {
+                let mut first = [0];
+                client.peek(&mut first).unwrap();
+                seen.send(first[0]).unwrap();
+                relay(client, UnixStream::connect(fs::read_to_string(&socket).unwrap()).unwrap());
+            }
+        });
+
+        let made = ok(Session::new(installed.factory()).create("null_resource", "{}"));
+        assert!(!text(&made.value, "id").is_empty());
+        const TLS_HANDSHAKE: u8 = 22;
+        assert_eq!(first_bytes.try_iter().last(), Some(TLS_HANDSHAKE));
+        Ok(())
+    });
+}
+
+fn relay(mut client: TcpStream, mut server: UnixStream) {
+    let (mut to_client, mut to_server) = (client.try_clone().unwrap(), server.try_clone().unwrap());
+    thread::spawn(move || io::copy(&mut client, &mut to_server));
+    thread::spawn(move || {
+        let _ = io::copy(&mut server, &mut to_client);
+        to_client.shutdown(Shutdown::Both)
     });
 }
