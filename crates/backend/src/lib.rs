@@ -6,9 +6,11 @@
 mod aws;
 mod azure;
 mod catalog;
+mod conditional;
 mod downloads;
 mod gcs;
 mod locks;
+mod names;
 mod net;
 mod pg;
 mod rest;

@@ -16,6 +16,13 @@ pub fn same_holder(record: &[u8], id: &str) -> Result<(), StoreError> {
     }
 }
 
+/// Ends a command whose lock is gone: another may be working on the state by now.
+pub fn forced_open() -> StoreError {
+    StoreError::permanent(
+        "this command's lock was forced open, so someone else may be using the state",
+    )
+}
+
 pub fn not_locked() -> StoreError {
     StoreError::permanent("it is not locked")
 }

@@ -8,9 +8,9 @@ use bytes::Bytes;
 use parking_lot::Mutex;
 use reqwest::Url;
 use terrane_state::{Backend, Habits, LockInfo, Retry, Store, StoreError};
+use terrane_tls::{Check, Trust};
 
 use crate::catalog::Kind;
-use crate::net::tls::{Check, Trust};
 use crate::net::{self, Client, Headers, Response};
 use crate::settings::{Settings, Shape, number, setting, switch, text};
 

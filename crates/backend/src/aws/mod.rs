@@ -13,9 +13,9 @@ use serde::Deserialize;
 use serde_json::Value as Json;
 use sha2::{Digest, Sha256};
 use terrane_state::{Retry, StoreError};
+use terrane_tls::Check;
 
 pub use self::kms::AwsKms;
-use crate::net::tls::Check;
 use crate::net::{self, Cached, Client, PATH_SEPARATOR, Request, Response};
 use crate::settings::Settings;
 

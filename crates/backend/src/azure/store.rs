@@ -11,6 +11,7 @@ use terrane_state::{LockInfo, Store, StoreError};
 
 use super::container::{Container, error_code, successful};
 use crate::locks::{not_locked, same_holder};
+use crate::names::has_dot_segment;
 use crate::net::{self, Headers, Response};
 
 const RECORD: &str = "x-ms-meta-terraformlockid";
@@ -49,9 +50,15 @@ impl BlobStore {
         headers: Headers,
         body: Bytes,
     ) -> Result<Response, StoreError> {
+        if has_dot_segment(&self.blob) {
+            return Err(StoreError::permanent(format!(
+                "terrane cannot address {:?}, because a part of it is \".\" or \"..\"; set key to the name that the container lists",
+                self.blob
+            )));
+        }
         self.container.send(
             method,
-            &format!("/{}{query}", net::escape_path(&self.blob)?),
+            &format!("/{}{query}", net::escape_path(&self.blob)),
             headers,
             body,
         )

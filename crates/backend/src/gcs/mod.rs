@@ -17,7 +17,9 @@ use terrane_state::{Backend, Habits, LockInfo, Store, StoreError};
 
 pub use self::token::Google;
 use crate::catalog::Kind;
-use crate::locks::not_locked;
+use crate::conditional::{Fetched, LastSeen, Version};
+use crate::locks::{forced_open, not_locked};
+use crate::names::folder;
 use crate::net::{self, Headers, Response};
 use crate::settings::{Settings, Shape, setting, text};
 
@@ -65,6 +67,7 @@ struct GcsStore {
     lock: String,
     /// The generation of the lock object that we made.
     held: Mutex<Option<String>>,
+    seen: LastSeen,
 }
 
 #[derive(Deserialize)]
@@ -96,11 +99,7 @@ impl Bucket {
         let objects = |api: &Url| format!("{}/b/{}/o", net::base(api), net::escape(&name));
         let mut upload = api.clone();
         upload.set_path("/upload/storage/v1/");
-        let segments = settings.text("prefix").unwrap_or_default().split('/');
-        let prefix = segments
-            .filter(|segment| !matches!(*segment, "" | "."))
-            .map(|segment| format!("{segment}/"))
-            .collect();
+        let prefix = folder(settings.text("prefix").unwrap_or_default());
         Ok(Self {
             objects_url: objects(&api),
             upload_url: objects(&upload),
@@ -228,6 +227,7 @@ impl Backend for GcsBackend {
             state: name(STATE_SUFFIX),
             lock: name(".tflock"),
             held: Mutex::default(),
+            seen: LastSeen::default(),
         }))
     }
 }
@@ -247,6 +247,45 @@ impl GcsStore {
             generation.to_owned(),
             serde_json::from_slice(&response.body).unwrap_or_default(),
         )))
+    }
+
+    fn confirm_lock(&self) -> Result<(), StoreError> {
+        let Some(ours) = self.held.lock().clone() else { return Ok(()) };
+        match self.holder()? {
+            Some((generation, _)) if generation == ours => Ok(()),
+            _ => Err(forced_open()),
+        }
+    }
+
+    fn fetch(&self) -> Result<Fetched, StoreError> {
+        let key = self.bucket.customer_key.clone();
+        let Some(response) = self.bucket.object("GET", &self.state, &[("alt", "media")], key)?
+        else {
+            return Ok(Fetched::ABSENT);
+        };
+        let response = successful(SERVICE, response)?;
+        let version = Version::named(response.header("x-goog-generation"));
+        Ok(Fetched { version, bytes: response.into_state() })
+    }
+
+    /// Gives the new version, or `None` if the object has another than `over`.
+    fn put(&self, bytes: &[u8], over: &Version) -> Result<Option<Version>, StoreError> {
+        let generation = match over {
+            Version::Unknown => None,
+            Version::Absent => Some("0"),
+            Version::Named(generation) => Some(generation.as_str()),
+        };
+        let kms_key = self.bucket.google.settings.text("kms_encryption_key");
+        let fields = [("kmsKeyName", kms_key), ("ifGenerationMatch", generation)];
+        let fields: Vec<_> =
+            fields.into_iter().filter_map(|(name, value)| Some((name, value?))).collect();
+        let response =
+            self.bucket.upload(&self.state, bytes, &fields, self.bucket.customer_key.clone())?;
+        if response.status == 412 && generation.is_some() {
+            return Ok(None);
+        }
+        let written = successful(SERVICE, response)?.json::<Object>(SERVICE);
+        Ok(Some(written.map_or(Version::Unknown, |object| Version::Named(object.generation))))
     }
 
     /// Whether there was a lock.
@@ -276,31 +315,16 @@ impl Store for GcsStore {
     }
 
     fn read(&self) -> Result<Option<Vec<u8>>, StoreError> {
-        let found = self.bucket.object(
-            "GET",
-            &self.state,
-            &[("alt", "media")],
-            self.bucket.customer_key.clone(),
-        )?;
-        found.map_or(Ok(None), |response| Ok(successful(SERVICE, response)?.into_state()))
+        Ok(self.seen.note(self.fetch()?))
     }
 
     fn write(&self, bytes: &[u8]) -> Result<(), StoreError> {
-        let key =
-            self.bucket.google.settings.text("kms_encryption_key").map(|name| ("kmsKeyName", name));
-        successful(
-            SERVICE,
-            self.bucket.upload(
-                &self.state,
-                bytes,
-                key.as_slice(),
-                self.bucket.customer_key.clone(),
-            )?,
-        )
-        .map(drop)
+        self.confirm_lock()?;
+        self.seen.replace(bytes, |over| self.put(bytes, over), || self.fetch())
     }
 
     fn delete(&self) -> Result<(), StoreError> {
+        self.confirm_lock()?;
         let found = self.bucket.object("DELETE", &self.state, &[], Headers::new())?;
         found.map_or(Ok(()), |response| successful(SERVICE, response).map(drop))
     }

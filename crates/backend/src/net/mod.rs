@@ -1,8 +1,9 @@
 //! HTTP as the backends use it: one attempt, whole bodies, errors that hold no secret.
 
 mod signing;
-pub mod tls;
+mod verbatim;
 
+use std::error::Error;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -13,13 +14,16 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::{NoProxy, Proxy, Url};
 use serde::de::DeserializeOwned;
 use terrane_state::StoreError;
+use terrane_tls::Trust;
 
 pub use self::signing::{Cached, PATH_SEPARATOR, context, credential_error};
-use self::tls::Trust;
+use crate::names::has_dot_segment;
 use crate::settings::Environment;
 
 pub type Request = http::Request<Bytes>;
 
+const AGENT: &str = concat!("terrane/", env!("CARGO_PKG_VERSION"));
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 const UNRESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 const METADATA_HOSTS: [&str; 5] = [
     "169.254.169.254",
@@ -61,17 +65,20 @@ impl Options {
         }
     }
 
+    fn unproxied_hosts(&self) -> String {
+        format!("localhost,127.0.0.0/8,::1,{}", self.no_proxy.as_deref().unwrap_or_default())
+    }
+
     /// A metadata service is never behind a proxy, and is either there at once or not at all.
     fn pool(&self, for_metadata: bool) -> Result<reqwest::blocking::Client, String> {
         let mut builder = reqwest::blocking::Client::builder()
-            .user_agent(concat!("terrane/", env!("CARGO_PKG_VERSION")))
+            .user_agent(AGENT)
             .tls_backend_preconfigured(self.trust.config()?)
             .redirect(reqwest::redirect::Policy::none())
-            .connect_timeout(Duration::from_secs(if for_metadata { 2 } else { 20 }))
+            .connect_timeout(if for_metadata { Duration::from_secs(2) } else { CONNECT_TIMEOUT })
             .timeout(if for_metadata { Duration::from_secs(20) } else { self.timeout })
             .no_proxy();
-        let exempt =
-            format!("localhost,127.0.0.0/8,::1,{}", self.no_proxy.as_deref().unwrap_or_default());
+        let exempt = self.unproxied_hosts();
         let proxies = [
             self.http_proxy.as_ref().map(Proxy::http),
             self.https_proxy.as_ref().map(Proxy::https),
@@ -97,20 +104,16 @@ impl Client {
         #[cfg(test)]
         let request = crate::tests::keep_on_loopback(request, self.options.mock.as_deref());
         let host = request.uri().host().unwrap_or_default().to_owned();
+        if has_dot_segment(request.uri().path()) {
+            return verbatim::send(&self.options, request)
+                .map_err(|error| unanswered(&host, &innermost(&*error)));
+        }
         let for_metadata = METADATA_HOSTS.contains(&host.as_str());
         let [usual, metadata] = &*self.pools;
         let pool = if for_metadata { metadata } else { usual }
             .get_or_init(|| self.options.pool(for_metadata));
         let pool = pool.as_ref().map_err(StoreError::permanent)?;
-        let failed = |error: reqwest::Error| {
-            let cause = describe(error);
-            let message = format!("no answer from {host}: {cause}");
-            if cause.contains("certificate") {
-                StoreError::permanent(message)
-            } else {
-                StoreError::transient(message)
-            }
-        };
+        let failed = |error| unanswered(&host, &describe(error));
         let has_body =
             !request.body().is_empty() || matches!(request.method().as_str(), "PUT" | "POST");
         let mut request = reqwest::blocking::Request::try_from(request).map_err(failed)?;
@@ -121,11 +124,27 @@ impl Client {
     }
 }
 
-/// The innermost cause says most, and none of them has the URL, which may hold a token.
+fn unanswered(host: &str, cause: &str) -> StoreError {
+    let message = format!("no answer from {host}: {cause}");
+    if is_about_certificates(cause) {
+        StoreError::permanent(message)
+    } else {
+        StoreError::transient(message)
+    }
+}
+
+/// Whether we refused the server's certificate, or it ours. Trying again would change neither.
+pub fn is_about_certificates(cause: &str) -> bool {
+    ["certificate", "Certificate", "UnknownCA"].iter().any(|word| cause.contains(word))
+}
+
+/// The URL is left out, since it may hold a token.
 fn describe(error: reqwest::Error) -> String {
-    let error = error.without_url();
-    let causes =
-        std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
+    innermost(&error.without_url())
+}
+
+fn innermost(error: &(dyn Error + 'static)) -> String {
+    let causes = std::iter::successors(Some(error), |&error| error.source());
     causes.last().map(ToString::to_string).unwrap_or_default()
 }
 
@@ -216,14 +235,9 @@ pub fn escape(text: &str) -> String {
     utf8_percent_encode(text, UNRESERVED).to_string()
 }
 
-/// Escapes each segment. `.` and `..` are refused, since a URL would lead to another object.
-pub fn escape_path(path: &str) -> Result<String, StoreError> {
-    if path.split('/').any(|segment| matches!(segment, "." | "..")) {
-        return Err(StoreError::permanent(format!(
-            "terrane cannot address {path:?}, because a part of it is \".\" or \"..\"; copy the object to a plain name"
-        )));
-    }
-    Ok(path.split('/').map(escape).collect::<Vec<_>>().join("/"))
+/// Escapes each segment.
+pub fn escape_path(path: &str) -> String {
+    path.split('/').map(escape).collect::<Vec<_>>().join("/")
 }
 
 pub fn query(fields: &[(impl AsRef<str>, impl AsRef<str>)]) -> String {

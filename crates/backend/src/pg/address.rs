@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use percent_encoding::percent_decode_str;
+use terrane_tls::{Check, Trust};
 use tokio_postgres::Config;
 use tokio_postgres::config::SslMode;
 
-use crate::net::tls::{Check, Trust};
 use crate::settings::Environment;
 
 const VARIABLES: [(&str, &str); 13] = [

@@ -9,6 +9,7 @@ use tokio_postgres::{Client, Row};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::address::Address;
+use crate::net::is_about_certificates;
 
 const TIMEOUT: Duration = Duration::from_secs(300);
 
@@ -71,7 +72,7 @@ fn failure(error: &tokio_postgres::Error) -> StoreError {
         }
         let lost = error.is_closed()
             || cause.is_some_and(|cause| cause.is::<std::io::Error>())
-                && !message.contains("certificate");
+                && !is_about_certificates(&message);
         return if lost { StoreError::transient(message) } else { StoreError::permanent(message) };
     };
     // Only the message: the detail may quote a whole row.

@@ -4,11 +4,11 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use sha2::{Digest, Sha256};
 use terrane_state::{LockInfo, Store, StoreError, StoreErrorKind};
 
 use super::Database;
 use super::session::{Session, column};
+use crate::conditional::fingerprint;
 use crate::locks::not_locked;
 
 pub struct PgStore {
@@ -24,10 +24,6 @@ struct Link {
     key: Option<i64>,
     /// Fingerprints of what the row may hold if nobody else has written it.
     expected: Vec<[u8; 32]>,
-}
-
-fn fingerprint(bytes: &[u8]) -> [u8; 32] {
-    Sha256::digest(bytes).into()
 }
 
 fn try_lock(session: &Session, key: i64) -> Result<bool, StoreError> {

@@ -7,6 +7,7 @@ use sha2::{Digest, Sha256};
 use terrane_state::StoreError;
 
 use crate::aws::{Aws, Fault, failure, successful};
+use crate::conditional::{Fetched, Version};
 use crate::net::{self, Headers, Response};
 
 const SERVICE: &str = "S3";
@@ -99,26 +100,55 @@ impl Bucket {
         headers: &[(String, String)],
         body: Bytes,
     ) -> Result<Response, StoreError> {
-        let url = format!("{}/{}", self.url, net::escape_path(key)?);
+        let url = format!("{}/{}", self.url, net::escape_path(key));
         self.aws.send("s3", net::request(method, &url, headers, body)?)
     }
 
-    pub fn get(&self, key: &str) -> Result<Option<Vec<u8>>, StoreError> {
+    pub fn get(&self, key: &str) -> Result<Fetched, StoreError> {
         let response = self.send("GET", key, &self.customer_key, Bytes::new())?;
-        match response.status {
-            404 if Fault::of(&response).code == "NoSuchKey" => Ok(None),
-            _ => Ok(successful(SERVICE, response)?.into_state()),
+        if response.status == 404 && Fault::of(&response).code == "NoSuchKey" {
+            return Ok(Fetched::ABSENT);
+        }
+        let response = successful(SERVICE, response)?;
+        Ok(Fetched {
+            version: Version::named(response.header("etag")),
+            bytes: response.into_state(),
+        })
+    }
+
+    /// Writes a lock's record. False means that the object exists.
+    pub fn put_lock(&self, key: &str, record: &str) -> Result<bool, StoreError> {
+        match self.put(key, record.as_bytes(), "lock_tags", &Version::Absent)? {
+            response if response.status == 412 => Ok(false),
+            response => successful(SERVICE, response).map(|_| true),
         }
     }
 
-    /// `tags` names the setting that holds them. With `only_new`, false means that the object exists.
-    pub fn put(
+    /// Gives the new version, or `None` if the server may have refused because of the condition.
+    pub fn put_state(
+        &self,
+        key: &str,
+        bytes: &[u8],
+        over: &Version,
+    ) -> Result<Option<Version>, StoreError> {
+        let response = self.put(key, bytes, "state_tags", over)?;
+        // S3 answers 412, or 404 if the object is gone. Stores without conditions answer 400 or 501.
+        let may_be_refusal =
+            *over != Version::Unknown && matches!(response.status, 400 | 404 | 412 | 501);
+        match successful(SERVICE, response) {
+            Err(error) if may_be_refusal && !error.is_transient() => Ok(None),
+            outcome => Ok(Some(Version::named(outcome?.header("etag")))),
+        }
+    }
+
+    /// `tags` names the setting that holds them.
+    fn put(
         &self,
         key: &str,
         bytes: &[u8],
         tags: &str,
-        only_new: bool,
-    ) -> Result<bool, StoreError> {
+        over: &Version,
+    ) -> Result<Response, StoreError> {
         let settings = &self.aws.settings;
         let mut headers = [self.on_put.as_slice(), &self.customer_key].concat();
         let tags = net::query(&settings.map(tags));
@@ -126,14 +156,15 @@ impl Bucket {
             (!settings.is_on("skip_s3_checksum"))
                 .then(|| ("x-amz-checksum-sha256", BASE64_STANDARD.encode(Sha256::digest(bytes)))),
             (!tags.is_empty()).then_some(("x-amz-tagging", tags)),
-            only_new.then(|| ("if-none-match", "*".to_owned())),
+            match over {
+                Version::Unknown => None,
+                Version::Absent => Some(("if-none-match", "*".to_owned())),
+                Version::Named(etag) => Some(("if-match", etag.clone())),
+            },
         ];
         headers
             .extend(optional.into_iter().flatten().map(|(name, value)| (name.to_owned(), value)));
-        match self.send("PUT", key, &headers, Bytes::copy_from_slice(bytes))? {
-            response if response.status == 412 && only_new => Ok(false),
-            response => successful(SERVICE, response).map(|_| true),
-        }
+        self.send("PUT", key, &headers, Bytes::copy_from_slice(bytes))
     }
 
     pub fn delete(&self, key: &str) -> Result<(), StoreError> {

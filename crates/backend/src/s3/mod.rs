@@ -12,6 +12,7 @@ use self::bucket::Bucket;
 use self::store::S3Store;
 use crate::aws::{self, Aws};
 use crate::catalog::Kind;
+use crate::names::folder;
 use crate::settings::{Setting, Settings, Shape, number, setting, switch, text};
 
 pub const KIND: Kind = Kind {
@@ -67,7 +68,10 @@ const OLDER_NAMES: &[Setting] = &[
 
 struct S3Backend {
     bucket: Arc<Bucket>,
+    /// The default workspace's object, to the letter.
     key: String,
+    /// What comes after another workspace's name and a slash.
+    resolved_key: String,
     /// What comes before a workspace's name: empty, or ending in a slash.
     prefix: String,
 }
@@ -77,14 +81,13 @@ impl S3Backend {
         let key = settings.owned("key").unwrap_or_default();
         let prefix = settings.text_or_empty("workspace_key_prefix").unwrap_or("env:");
         for (name, path) in [("key", key.as_str()), ("workspace_key_prefix", prefix)] {
-            if path.starts_with('/') || path.ends_with('/') || path.contains("//") {
-                return Err(format!(
-                    "\"{name}\" must not start or end with a slash, or have two in a row"
-                ));
+            if path.starts_with('/') || path.ends_with('/') {
+                return Err(format!("\"{name}\" must not start or end with a slash"));
             }
         }
-        let prefix = if prefix.is_empty() { String::new() } else { format!("{prefix}/") };
-        Ok(Self { bucket: Arc::new(Bucket::new(Aws::new(settings)?)?), key, prefix })
+        let (prefix, resolved_key) =
+            (folder(prefix), folder(&key).trim_end_matches('/').to_owned());
+        Ok(Self { bucket: Arc::new(Bucket::new(Aws::new(settings)?)?), key, resolved_key, prefix })
     }
 }
 
@@ -92,7 +95,7 @@ impl Backend for S3Backend {
     fn workspaces(&self) -> Result<Vec<String>, StoreError> {
         let workspace = |key: &String| {
             let (name, rest) = key.strip_prefix(&self.prefix)?.split_once('/')?;
-            (rest == self.key).then(|| name.to_owned())
+            (rest == self.resolved_key).then(|| name.to_owned())
         };
         Ok(self.bucket.list(&self.prefix)?.iter().filter_map(workspace).collect())
     }
@@ -100,7 +103,12 @@ impl Backend for S3Backend {
     fn store(&self, workspace: &str) -> Result<Box<dyn Store>, StoreError> {
         let key = match workspace {
             DEFAULT_WORKSPACE => self.key.clone(),
-            name => format!("{}{name}/{}", self.prefix, self.key),
+            _ if matches!(self.resolved_key.split('/').next(), Some("" | "..")) => {
+                return Err(StoreError::permanent(
+                    "\"key\" leads out of a workspace's folder, so workspaces cannot be kept apart; use the default one",
+                ));
+            }
+            name => format!("{}{name}/{}", self.prefix, self.resolved_key),
         };
         Ok(Box::new(S3Store::new(self.bucket.clone(), key)))
     }

@@ -8,17 +8,19 @@ use terrane_state::{LockInfo, Store, StoreError};
 
 use super::bucket::Bucket;
 use super::table::Table;
-use crate::locks::{contested, not_locked, same_holder};
+use crate::conditional::LastSeen;
+use crate::locks::{contested, forced_open, not_locked, same_holder};
 
 pub struct S3Store {
     bucket: Arc<Bucket>,
     key: String,
     held: Mutex<Option<String>>,
+    seen: LastSeen,
 }
 
 impl S3Store {
     pub fn new(bucket: Arc<Bucket>, key: String) -> Self {
-        Self { bucket, key, held: Mutex::default() }
+        Self { bucket, key, held: Mutex::default(), seen: LastSeen::default() }
     }
 
     fn table(&self) -> Option<Table<'_>> {
@@ -47,10 +49,24 @@ impl S3Store {
         }
     }
 
+    fn confirm_lock(&self) -> Result<(), StoreError> {
+        let Some(id) = self.held.lock().clone() else { return Ok(()) };
+        let confirm = |record: Option<Vec<u8>>| {
+            same_holder(&record.unwrap_or_default(), &id).map_err(|_| forced_open())
+        };
+        if let Some(key) = self.lock_object() {
+            confirm(self.bucket.get(&key)?.bytes)?;
+        }
+        match self.table() {
+            Some(table) => confirm(table.get(&self.path(), "Info")?.map(String::into_bytes)),
+            None => Ok(()),
+        }
+    }
+
     /// Whether there was such a lock.
     fn release_object(&self, id: &str) -> Result<bool, StoreError> {
         let Some(key) = self.lock_object() else { return Ok(false) };
-        let Some(record) = self.bucket.get(&key)? else { return Ok(false) };
+        let Some(record) = self.bucket.get(&key)?.bytes else { return Ok(false) };
         same_holder(&record, id).and_then(|()| self.bucket.delete(&key)).map(|()| true)
     }
 
@@ -78,10 +94,8 @@ impl Store for S3Store {
     }
 
     fn read(&self) -> Result<Option<Vec<u8>>, StoreError> {
-        let Some(table) = self.table() else {
-            return self.bucket.get(&self.key);
-        };
-        let bytes = self.bucket.get(&self.key)?;
+        let bytes = self.seen.note(self.bucket.get(&self.key)?);
+        let Some(table) = self.table() else { return Ok(bytes) };
         let found = bytes.as_deref().map(digest);
         match table.get(&self.digest_item(), "Digest")?.filter(|expected| !expected.is_empty()) {
             // A write may be under way, so it is worth looking again.
@@ -99,15 +113,18 @@ impl Store for S3Store {
     }
 
     fn write(&self, bytes: &[u8]) -> Result<(), StoreError> {
+        self.confirm_lock()?;
         // Every engine refuses a state whose digest is wrong, and accepts one that has none. So the
         // old digest goes first: a kill between the two writes then locks nobody out.
         self.table().map_or(Ok(()), |table| table.delete(&self.digest_item()))?;
-        self.bucket.put(&self.key, bytes, "state_tags", false)?;
+        let put = |over: &_| self.bucket.put_state(&self.key, bytes, over);
+        self.seen.replace(bytes, put, || self.bucket.get(&self.key))?;
         self.table()
             .map_or(Ok(()), |table| table.put(&self.digest_item(), "Digest", &digest(bytes)))
     }
 
     fn delete(&self) -> Result<(), StoreError> {
+        self.confirm_lock()?;
         self.table().map_or(Ok(()), |table| table.delete(&self.digest_item()))?;
         self.bucket.delete(&self.key)
     }
@@ -115,9 +132,9 @@ impl Store for S3Store {
     fn lock(&self, info: &LockInfo) -> Result<(), StoreError> {
         let info = info.at(self.path());
         if let Some(key) = self.lock_object()
-            && !self.bucket.put(&key, info.to_json().as_bytes(), "lock_tags", true)?
+            && !self.bucket.put_lock(&key, &info.to_json())?
         {
-            contested(self.bucket.get(&key)?.as_deref(), &info)?;
+            contested(self.bucket.get(&key)?.bytes.as_deref(), &info)?;
         }
         self.lock_table(&info).inspect_err(|_| drop(self.release_object(&info.id)))?;
         *self.held.lock() = Some(info.id);

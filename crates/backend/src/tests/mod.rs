@@ -4,8 +4,10 @@
 mod aws;
 mod azure;
 mod gcs;
+mod objects;
 mod pg;
 mod rest;
+mod tls;
 
 use std::sync::Arc;
 

@@ -1,8 +1,8 @@
+use terrane_tls::Check;
 use tokio_postgres::config::SslMode;
 
 use super::{Mock, assert_has};
 use crate::Environment;
-use crate::net::tls::Check;
 use crate::pg::address::Address;
 
 fn parse(text: &str, variables: &[(&str, &str)]) -> Result<Address, String> {

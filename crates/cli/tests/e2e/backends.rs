@@ -21,7 +21,8 @@ pub fn trials() -> Vec<Trial> {
         pg,
         http,
         kms_keys_work_in_both_engines,
-        a_lost_pg_connection_is_made_again
+        a_lost_pg_connection_is_made_again,
+        a_dotted_s3_key_is_the_same_object_in_both_engines
     ]
 }
 
@@ -72,6 +73,9 @@ fn check(name: &str) -> TestResult {
     project.write("main.tf", MAIN).run("init").success();
     ten_applies_take_turns(&project);
     a_killed_apply_is_found_and_unlocked(&project, name);
+    if matches!(name, "s3" | "dynamodb" | "gcs" | "azurerm") {
+        an_apply_stops_when_its_lock_is_forced_open(&project);
+    }
     if name != "http" {
         workspaces_keep_apart(&project);
     }
@@ -138,6 +142,25 @@ fn a_killed_apply_is_found_and_unlocked(project: &Project, name: &str) {
     project.run("apply -auto-approve -lock-timeout=1m").success().has("was interrupted");
 }
 
+fn an_apply_stops_when_its_lock_is_forced_open(project: &Project) {
+    let holder = hold(project, project.command(""), "evicted");
+    wait_until("the snapshot", || {
+        project.run("state pull").stdout.contains("\"action\":\"create\"").then_some(())
+    });
+    project
+        .run(&format!("force-unlock -force {}", lock_id(&project.run("plan").exits(1))))
+        .success();
+    // With a data folder of its own, as on another machine.
+    let elsewhere = "export TF_DATA_DIR=elsewhere; $TF init >/dev/null && $TF";
+    project.shell(&format!("{elsewhere} apply -auto-approve")).success();
+    release(project);
+    holder.finish().exits(1).has("errored.tfstate");
+    assert!(project.read("errored.tfstate").contains("evicted"));
+    assert!(
+        !project.shell(&format!("{elsewhere} state pull")).success().stdout.contains("evicted")
+    );
+}
+
 fn workspaces_keep_apart(project: &Project) {
     for name in ["blue", "green", "red"] {
         project.run(&format!("workspace new {name}")).success();
@@ -181,6 +204,20 @@ fn engines_exclude_each_other(project: &Project, name: &str) {
     project
         .shell("tofu apply -auto-approve -lock-timeout=1m && $TF plan -detailed-exitcode")
         .success();
+}
+
+/// Terragrunt makes such a key for a unit in the folder of its root file.
+fn a_dotted_s3_key_is_the_same_object_in_both_engines() -> TestResult {
+    needs::tofu()?;
+    let mut project = project();
+    let _service = Backend::start("s3", &mut project)?;
+    project.write("backend.tf", project.read("backend.tf").replace("team/app", "./app"));
+    project.write("main.tf", MAIN).run("init").success();
+    project.run("apply -auto-approve").success();
+    engines_exclude_each_other(&project, "s3");
+    project.run("workspace new blue").success();
+    project.run("workspace list").success().has("* blue");
+    Ok(())
 }
 
 fn kms_keys_work_in_both_engines() -> TestResult {

@@ -11,11 +11,12 @@ use reqwest::StatusCode;
 use reqwest::blocking::{Client, Response};
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderName, HeaderValue, LOCATION, RETRY_AFTER};
 use serde::de::DeserializeOwned;
+use terrane_tls::Trust;
 use url::{Origin, Url};
 
 use crate::error::{Context, Error, Result, fail};
 use crate::progress::Progress;
-use crate::settings::{Environment, Token};
+use crate::settings::Token;
 
 const MOST_REDIRECTS: usize = 10;
 const LARGEST_DOCUMENT: u64 = 64 << 20;
@@ -150,17 +151,13 @@ fn unreachable_error(url: &Url, error: reqwest::Error) -> Error {
     Error::new(format!("cannot reach {}: {cause}{hint}", shown(url)))
 }
 
+#[derive(Default)]
 pub struct Http {
-    environment: Environment,
     /// With and without the environment's proxies; each is made on first use.
     clients: [OnceLock<Result<Client>>; 2],
 }
 
 impl Http {
-    pub fn new(environment: Environment) -> Self {
-        Self { environment, clients: Default::default() }
-    }
-
     fn client(&self, url: &Url) -> Result<&Client> {
         let is_loopback = match url.host() {
             Some(url::Host::Ipv4(address)) => address.is_loopback(),
@@ -173,7 +170,7 @@ impl Http {
                 .redirect(reqwest::redirect::Policy::none())
                 .connect_timeout(Duration::from_secs(30))
                 .timeout(LONGEST_SILENCE)
-                .tls_backend_preconfigured(super::tls::client_config(&self.environment)?);
+                .tls_backend_preconfigured(Trust::default().config().map_err(Error::new)?);
             let builder = if is_loopback { builder.no_proxy() } else { builder };
             builder.build().context(|| "cannot set up HTTP".into())
         };

@@ -1,7 +1,6 @@
 //! Service discovery, and requests that carry a registry's token.
 
 pub(crate) mod http;
-mod tls;
 
 use std::sync::Arc;
 
@@ -43,11 +42,7 @@ pub struct Network {
 
 impl Network {
     pub fn new(settings: Arc<Settings>) -> Self {
-        Self {
-            http: Http::new(settings.environment.clone()),
-            settings,
-            discovered: OnceMap::default(),
-        }
+        Self { http: Http::default(), settings, discovered: OnceMap::default() }
     }
 
     pub fn settings(&self) -> &Settings {

@@ -12,7 +12,7 @@ use crate::{Daemon, Signal, free_port, platform, run};
 /// PostgreSQL refuses to run as root, so root's tests run it as `nobody`.
 const NOBODY: u32 = 65534;
 
-/// A PostgreSQL server with a SCRAM password, no TLS, and an empty database named `states`.
+/// A PostgreSQL server with a SCRAM password, and an empty database named `states`.
 pub struct Postgres {
     _server: Daemon,
     _home: TempDir,
@@ -22,6 +22,28 @@ pub struct Postgres {
 
 impl Postgres {
     pub fn start() -> Result<Postgres, Missing> {
+        Postgres::start_with(&[])
+    }
+
+    /// The database `states` then takes only TLS, from clients that `authority` has certified.
+    /// All three are in PEM.
+    pub fn start_with_tls(
+        authority: &str,
+        certificate: &str,
+        key: &str,
+    ) -> Result<Postgres, Missing> {
+        let access = "hostssl states all all scram-sha-256 clientcert=verify-ca\nhost postgres all all scram-sha-256\n";
+        Postgres::start_with(&[
+            ("ca.crt", authority),
+            ("server.crt", certificate),
+            ("server.key", key),
+            ("pg_hba.conf", access),
+            ("postgresql.auto.conf", "ssl = on\nssl_ca_file = 'ca.crt'\n"),
+        ])
+    }
+
+    /// `files` go into the data folder.
+    fn start_with(files: &[(&str, &str)]) -> Result<Postgres, Missing> {
         let programs = needs::postgresql()?;
         let home = TempDir::with_prefix("terrane-pg-").expect("a temporary folder");
         fs::write(home.path().join("password"), "testing").expect("writing the password");
@@ -33,6 +55,12 @@ impl Postgres {
         initdb.args(["-D", "data", "-U", "testing", "--pwfile=password", "-A", "scram-sha-256"]);
         initdb.args(["-E", "UTF8", "--no-locale", "--no-sync"]);
         run(initdb, "").success();
+        for (name, text) in files {
+            // The server accepts a key only from a private file of its own.
+            let mut write = unprivileged(Path::new("/bin/sh"), home.path());
+            write.args(["-c", "umask 077 && cat >\"data/$0\"", name]);
+            run(write, text).success();
+        }
 
         let port = free_port();
         let mut command = unprivileged(&programs.join("postgres"), home.path());

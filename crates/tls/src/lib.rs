@@ -1,5 +1,8 @@
-//! Which servers to trust, and which certificate to show them.
+//! Which servers to trust, and which certificate to show them. It knows nothing of the
+//! protocol inside the connection.
 
+use std::env;
+use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
@@ -8,8 +11,12 @@ use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls12_signature, verify_t
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
-use rustls::{ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
+use rustls::{
+    CertificateError, ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme,
+};
+use rustls_native_certs::{load_certs_from_paths, load_native_certs};
 
+/// The default trusts what the system's roots, `SSL_CERT_FILE` and `SSL_CERT_DIR` vouch for.
 #[derive(Clone, Default)]
 pub struct Trust {
     pub check: Check,
@@ -32,14 +39,10 @@ impl Trust {
     pub fn config(&self) -> Result<ClientConfig, String> {
         #[allow(deprecated, reason = "ring lacks only post-quantum key exchange")]
         let crypto = Arc::new(rustls::crypto::ring::default_provider());
+        let given = self.roots.as_deref().map(|pem| certificates("the CA bundle", pem));
         let verifier = Verifier {
             check: self.check,
-            given: self
-                .roots
-                .as_deref()
-                .map(|pem| certificates("the CA bundle", pem))
-                .transpose()?,
-            roots: OnceLock::new(),
+            roots: given.transpose()?.map(Roots::new).map(OnceLock::from).unwrap_or_default(),
             algorithms: crypto.signature_verification_algorithms,
         };
         let builder =
@@ -68,11 +71,34 @@ fn certificates(what: &str, pem: &str) -> Result<Vec<CertificateDer<'static>>, S
 }
 
 #[derive(Debug)]
+struct Roots {
+    certificates: Vec<CertificateDer<'static>>,
+    store: RootCertStore,
+}
+
+impl Roots {
+    fn new(certificates: Vec<CertificateDer<'static>>) -> Self {
+        let mut store = RootCertStore::empty();
+        store.add_parsable_certificates(certificates.iter().cloned());
+        Self { certificates, store }
+    }
+
+    fn of_system() -> Self {
+        let mut certificates = load_native_certs().certs;
+        // As in Go, the file adds to the system's folder rather than replacing it.
+        if env::var_os("SSL_CERT_FILE").is_some() && env::var_os("SSL_CERT_DIR").is_none() {
+            certificates
+                .extend(load_certs_from_paths(None, Some(Path::new("/etc/ssl/certs"))).certs);
+        }
+        Self::new(certificates)
+    }
+}
+
+#[derive(Debug)]
 struct Verifier {
     check: Check,
-    given: Option<Vec<CertificateDer<'static>>>,
     /// Loading the system's takes a while, and plain HTTP never needs them.
-    roots: OnceLock<RootCertStore>,
+    roots: OnceLock<Roots>,
     algorithms: WebPkiSupportedAlgorithms,
 }
 
@@ -88,28 +114,25 @@ impl ServerCertVerifier for Verifier {
         if self.check == Check::Nothing {
             return Ok(ServerCertVerified::assertion());
         }
-        let roots = self.roots.get_or_init(|| {
-            let mut roots = RootCertStore::empty();
-            roots.add_parsable_certificates(
-                self.given
-                    .clone()
-                    .unwrap_or_else(|| rustls_native_certs::load_native_certs().certs),
-            );
-            roots
-        });
+        let roots = self.roots.get_or_init(Roots::of_system);
+        if roots.store.is_empty() {
+            let advice =
+                "no trusted certificates were found; install the system's or set SSL_CERT_FILE";
+            return Err(Error::General(advice.to_owned()));
+        }
         let parsed = ParsedCertificate::try_from(own)?;
-        // A server may show the very certificate that the user named, as self-signed ones do. That
-        // is refused only after its dates have been checked.
-        let is_given = self.given.as_ref().is_some_and(|given| given.contains(own));
         match verify_server_cert_signed_by_trust_anchor(
             &parsed,
-            roots,
+            &roots.store,
             chain,
             now,
             self.algorithms.all,
         ) {
-            Err(Error::InvalidCertificate(why))
-                if is_given && format!("{why:?}").contains("CaUsedAsEndEntity") => {}
+            // A server may show a trusted root as its own certificate: `openssl req -x509` makes
+            // such, and the references accept them. This error arises after the dates are checked.
+            Err(Error::InvalidCertificate(CertificateError::Other(cause)))
+                if matches!(cause.0.downcast_ref(), Some(webpki::Error::CaUsedAsEndEntity))
+                    && roots.certificates.iter().any(|root| root == own) => {}
             outcome => outcome?,
         }
         if self.check == Check::Everything {

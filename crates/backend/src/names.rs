@@ -1,0 +1,19 @@
+//! Object names, as the references put them together.
+
+/// Drops empty and `.` segments and resolves `..`, as the references do wherever they join a name
+/// from parts. Gives nothing, or a prefix that ends in a slash.
+pub fn folder(path: &str) -> String {
+    let mut kept = Vec::new();
+    for segment in path.split('/') {
+        match (segment, kept.last()) {
+            ("" | ".", _) => {}
+            ("..", Some(&last)) if last != ".." => drop(kept.pop()),
+            _ => kept.push(segment),
+        }
+    }
+    kept.iter().flat_map(|segment| [segment, "/"]).collect()
+}
+
+pub fn has_dot_segment(path: &str) -> bool {
+    path.split('/').any(|segment| matches!(segment, "." | ".."))
+}
