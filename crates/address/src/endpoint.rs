@@ -22,10 +22,6 @@ impl MoveEndpoint {
         }
     }
 
-    pub fn is_module(&self) -> bool {
-        matches!(self, Self::Module(_))
-    }
-
     /// `None` for a module.
     pub fn mode(&self) -> Option<ResourceMode> {
         match self {

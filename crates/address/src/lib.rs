@@ -26,6 +26,7 @@ mod endpoint;
 mod key;
 mod module;
 mod parse;
+mod path;
 mod provider;
 mod reference;
 mod resource;
@@ -39,6 +40,7 @@ pub use endpoint::{MoveEndpoint, RemoveEndpoint};
 pub use key::{DeposedKey, InstanceKey};
 pub use module::{ModuleInstance, ModulePath, ModuleStep};
 pub use parse::AddressError;
+pub use path::clean_path;
 pub use provider::{
     LocalProvider, OPENTOFU_HOST, ProviderConfigAddr, ProviderInstanceAddr, ProviderSource,
     TERRAFORM_HOST,

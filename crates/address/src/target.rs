@@ -50,21 +50,9 @@ impl Target {
             && self.resource.as_ref().is_none_or(|(_, key)| key.matches(&addr.key, true))
     }
 
-    /// Whether every instance of this resource is selected.
-    pub fn contains_resource(&self, addr: &ResourceAddr) -> bool {
-        self.touches_resource(addr) && !self.names_resource_key()
-    }
-
     /// Whether some instance of this resource may be selected.
     pub fn touches_resource(&self, addr: &ResourceAddr) -> bool {
         self.touches_resource_in(&addr.module, &addr.resource)
-    }
-
-    /// Whether everything in this module instance is selected.
-    pub fn contains_module(&self, module: &ModuleInstance) -> bool {
-        self.resource.is_none()
-            && module.depth() >= self.modules.len()
-            && self.touches_module(module)
     }
 
     /// Whether anything in this module instance, or in those below it, may be selected.
@@ -92,11 +80,6 @@ impl Target {
     pub fn touches_path(&self, path: &ModulePath) -> bool {
         (self.resource.is_none() || path.depth() <= self.modules.len())
             && self.modules.iter().zip(path.steps()).all(|((pattern, _), name)| glob(pattern, name))
-    }
-
-    /// Whether this names a module that is `path` or holds it, when keys are left aside.
-    pub fn encloses_path(&self, path: &ModulePath) -> bool {
-        self.resource.is_none() && path.depth() >= self.modules.len() && self.touches_path(path)
     }
 
     pub fn has_keys(&self) -> bool {

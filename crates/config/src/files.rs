@@ -1,9 +1,10 @@
 //! Where files come from, and which of a folder's files are configuration.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::{fs, io};
 
+use terrane_address::clean_path;
 use terrane_syntax::{Body, Diagnostic, Diagnostics, SourceFile};
 
 /// The disk, or the copy of a configuration that a saved plan carries.
@@ -35,19 +36,6 @@ impl FileSource for Disk {
     fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
         fs::read(path)
     }
-}
-
-/// Removes `.` and resolves `..` without looking at the disk. Nothing left is `.`.
-pub fn clean_path(path: &Path) -> PathBuf {
-    let mut parts = Vec::new();
-    for part in path.components() {
-        match (part, parts.last()) {
-            (Component::CurDir, _) | (Component::ParentDir, Some(Component::RootDir)) => {}
-            (Component::ParentDir, Some(Component::Normal(_))) => drop(parts.pop()),
-            _ => parts.push(part),
-        }
-    }
-    if parts.is_empty() { PathBuf::from(".") } else { parts.iter().collect() }
 }
 
 pub(crate) fn read_source(

@@ -19,7 +19,7 @@ mod verify;
 
 pub use early::constant::{ConstantScope, value as constant_value};
 pub use early::{EarlyContext, EarlyScope};
-pub use files::{Disk, FileSource, clean_path};
+pub use files::{Disk, FileSource};
 pub use inputs::{GivenValues, InputSource, InputValue, InputValues, RootInputs, VariableFlag};
 pub use loader::Loader;
 pub use model::*;

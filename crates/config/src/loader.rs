@@ -6,13 +6,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use terrane_address::{Constraints, ModulePath};
+use terrane_address::{Constraints, ModulePath, clean_path};
 use terrane_syntax::{Diagnostic, Diagnostics, Expr};
 
 use crate::files::{self, FileSource};
 use crate::{
     Config, Disk, EarlyContext, EarlyScope, Module, ModuleCall, ModuleRequest, ModuleResolver,
-    clean_path, decode, verify,
+    decode, verify,
 };
 
 /// Far beyond real use. It stops a module that calls itself under ever new paths.

@@ -1,6 +1,6 @@
 //! Which providers a configuration needs, and who asks for which versions.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 
 use terrane_address::{Constraints, ModulePath, ProviderSource};
 use terrane_syntax::Span;
@@ -56,17 +56,5 @@ impl Config {
     /// The requirements of this module and all below it.
     pub fn provider_requirements(&self) -> Vec<ProviderRequirement> {
         self.modules().flat_map(Config::own_provider_requirements).collect()
-    }
-
-    /// All the constraints on each provider, by its [`canonical`](ProviderSource::canonical) address.
-    pub fn provider_constraints(&self) -> BTreeMap<ProviderSource, Constraints> {
-        let mut merged = BTreeMap::<_, Constraints>::new();
-        for requirement in self.provider_requirements() {
-            merged
-                .entry(requirement.source.canonical())
-                .or_default()
-                .extend(&requirement.constraints);
-        }
-        merged
     }
 }

@@ -3,10 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use terrane_address::{Constraints, ModulePath, Version};
+use terrane_address::{Constraints, ModulePath, Version, clean_path};
 use terrane_syntax::{Diagnostic, Span};
-
-use crate::clean_path;
 
 /// Installs modules, or looks up where they were installed.
 pub trait ModuleResolver {

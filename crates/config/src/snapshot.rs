@@ -5,9 +5,10 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use terrane_address::clean_path;
 use terrane_syntax::Diagnostic;
 
-use crate::{Config, FileSource, ModuleRequest, ModuleResolver, ResolvedModule, clean_path};
+use crate::{Config, FileSource, ModuleRequest, ModuleResolver, ResolvedModule};
 
 /// Serves a [`Loader`](crate::Loader) as both its files and its resolver.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]

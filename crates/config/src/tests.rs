@@ -111,7 +111,7 @@ fn overrides_merge_lifecycle_by_argument() {
 }
 
 #[test]
-fn constraints_merge_across_modules_and_hosts() {
+fn constraints_are_gathered_across_modules_and_hosts() {
     let requires = |source, version| {
         format!(
             "terraform {{\n required_providers {{\n p = {{ source = \"{source}\", version = \"{version}\" }}\n }}\n}}\n"
@@ -124,11 +124,11 @@ fn constraints_merge_across_modules_and_hosts() {
         ("m/main.tf", &requires("registry.terraform.io/x/y", "< 2")),
     ]);
     let found: Vec<_> = config
-        .provider_constraints()
+        .provider_requirements()
         .iter()
-        .map(|(source, versions)| format!("{} {versions}", source.short()))
+        .map(|it| format!("{} {}", it.source.short(), it.constraints))
         .collect();
-    assert_eq!(found, ["hashicorp/null ", "x/y >= 1.0.0, < 2.0.0"]);
+    assert_eq!(found, ["x/y >= 1.0.0", "hashicorp/null ", "x/y < 2.0.0"]);
 }
 
 #[test]

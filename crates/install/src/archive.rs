@@ -5,6 +5,7 @@ use std::fs::{self, File};
 use std::io::{self, BufReader, Read};
 use std::path::{Path, PathBuf};
 
+use terrane_address::clean_path;
 use terrane_platform as platform;
 
 use crate::error::{Context, Result, fail};
@@ -145,7 +146,7 @@ impl Tree<'_> {
         if files::escapes(name) {
             fail!("the archive's entry {name:?} would land outside its folder");
         }
-        Ok(self.root.join(files::clean(name)))
+        Ok(self.root.join(clean_path(name)))
     }
 
     fn too_large(&self) -> Result<()> {
@@ -174,7 +175,7 @@ impl Tree<'_> {
         let root = fs::canonicalize(self.root).on("find", self.root)?;
         let mut made = Vec::new();
         for (name, target) in &self.links {
-            let name = files::clean(name);
+            let name = clean_path(name);
             let folder = name.parent().unwrap_or(Path::new(""));
             let is_behind_a_link = folder.ancestors().any(|above| root.join(above).is_symlink());
             if is_behind_a_link || files::escapes(&folder.join(target)) {

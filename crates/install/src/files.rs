@@ -7,6 +7,7 @@ use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
 
 use tempfile::TempDir;
+use terrane_address::clean_path;
 use terrane_platform as platform;
 use walkdir::WalkDir;
 
@@ -149,25 +150,12 @@ pub fn copy_file(from: &Path, to: &Path) -> Result<()> {
     fs::copy(from, to).map(drop).on("copy", from)
 }
 
-/// Resolves `.` and `..` without looking at the disk.
-pub fn clean(path: &Path) -> PathBuf {
-    let mut parts = Vec::new();
-    for part in path.components() {
-        match (part, parts.last()) {
-            (Component::CurDir, _) | (Component::ParentDir, Some(Component::RootDir)) => {}
-            (Component::ParentDir, Some(Component::Normal(_))) => drop(parts.pop()),
-            _ => parts.push(part),
-        }
-    }
-    if parts.is_empty() { ".".into() } else { parts.iter().collect() }
-}
-
 /// Follows symbolic links. Unlike `canonicalize`, it keeps a relative path relative.
 pub fn resolve_links(path: &Path) -> PathBuf {
     const MOST_LINKS: usize = 40;
     fn walk(from: PathBuf, path: &Path, links_left: &mut usize) -> PathBuf {
         path.components().fold(from, |here, part| {
-            let next = clean(&here.join(part));
+            let next = clean_path(&here.join(part));
             match fs::read_link(&next) {
                 Ok(target) if *links_left > 0 => {
                     *links_left -= 1;
@@ -182,7 +170,7 @@ pub fn resolve_links(path: &Path) -> PathBuf {
 
 /// Whether `path`, taken from some folder, can lead out of it.
 pub fn escapes(path: &Path) -> bool {
-    !matches!(clean(path).components().next(), Some(Component::Normal(_) | Component::CurDir))
+    !matches!(clean_path(path).components().next(), Some(Component::Normal(_) | Component::CurDir))
 }
 
 /// The names in a folder, in order; none if it cannot be read.

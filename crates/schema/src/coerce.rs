@@ -1,9 +1,9 @@
 //! Fitting a value that did not come from decoding a block to that block's type.
 
-use terrane_value::{PathError, PathStep, Type, Value, convert};
+use terrane_value::{PathError, PathStep, Value, convert};
 
 use crate::parts::stand_in;
-use crate::{Block, Member, NestedBlock, Nesting, Violation};
+use crate::{Block, Member, NestedBlock, Nesting};
 
 impl Block {
     /// Converts an object or map to the implied type, with empty values for what it leaves out.
@@ -32,11 +32,6 @@ impl Block {
         let members: Result<Vec<_>, PathError> = members.collect();
         Ok(Value::object(members?).with_marks(value.marks()))
     }
-
-    /// The first place where the type of `value` is not the implied type.
-    pub fn check_conformance(&self, value: &Value) -> Result<(), Violation> {
-        mismatch(value.ty(), self.implied_type()).map_or(Ok(()), |error| Err(error.into()))
-    }
 }
 
 fn coerce_blocks(nested: &NestedBlock, value: &Value) -> Result<Value, PathError> {
@@ -59,22 +54,4 @@ fn coerce_blocks(nested: &NestedBlock, value: &Value) -> Result<Value, PathError
         (_, _, None) => return Err(PathError::new("a list of objects is required")),
     };
     Ok(coerced.with_marks(value.marks()))
-}
-
-fn mismatch(found: &Type, wanted: &Type) -> Option<PathError> {
-    if found.conforms_to(wanted) {
-        return None;
-    }
-    let Some((found, wanted)) = found.as_object().zip(wanted.as_object()) else {
-        let (found, wanted) = (found.friendly_name(), wanted.friendly_name());
-        return Some(PathError::new(format!("has type {found}, but the schema says {wanted}")));
-    };
-    wanted.names().iter().chain(found.names()).find_map(|name| {
-        let error = match (found.get(name), wanted.get(name)) {
-            (Some(found), Some(wanted)) => mismatch(found, wanted)?,
-            (None, _) => PathError::new("is missing"),
-            (_, None) => PathError::new("is not in the schema"),
-        };
-        Some(error.within(PathStep::Attr(name.clone())))
-    })
 }

@@ -45,14 +45,6 @@ impl<'a> BodySchema<'a> {
         self
     }
 
-    /// The same schema with no argument required.
-    #[must_use]
-    pub fn all_optional(&self) -> Self {
-        let mut schema = self.clone();
-        schema.attributes.iter_mut().for_each(|attribute| attribute.required = false);
-        schema
-    }
-
     pub(crate) fn has_attribute(&self, name: &str) -> bool {
         self.attributes.iter().any(|attribute| attribute.name == name)
     }

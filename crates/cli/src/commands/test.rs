@@ -6,7 +6,8 @@ mod view;
 use std::path::Path;
 use std::sync::Arc;
 
-use terrane_config::{Loader, TestFile, clean_path};
+use terrane_address::clean_path;
+use terrane_config::{Loader, TestFile};
 use terrane_syntax::{Diagnostic, Diagnostics};
 use terrane_testing::{Status, Suite, Summary, Surroundings, junit_xml};
 
@@ -48,7 +49,9 @@ pub const COMMAND: Command = Command {
 fn run(context: &Context, args: &Args) -> Outcome {
     let view = View::start(&context.terminal, args.is_on(&flags::JSON), args.is_on(&VERBOSE));
     let context = &Context { input: false, ..context.clone() };
-    let (suite, files) = prepare(context, args)?;
+    let session = Session::open(context, args)?;
+    let (suite, files) = prepare(&session)?;
+    let view = view.protecting(leftovers::Protection::of(&session));
     // A report that cannot be written should not come to light only after the tests.
     write_report(args, "")?;
     context.terminal.report(Diagnostics::new());
@@ -66,9 +69,9 @@ fn run(context: &Context, args: &Args) -> Outcome {
     Ok(if passed { Exit::SUCCESS } else { Exit::FAILURE })
 }
 
-fn prepare(context: &Context, args: &Args) -> Result<(Suite, Vec<TestFile>), Diagnostics> {
+fn prepare(session: &Session) -> Result<(Suite, Vec<TestFile>), Diagnostics> {
+    let Session { context, args, .. } = session;
     let folder = Path::new(args.text(&flags::TEST_DIRECTORY).unwrap_or("tests"));
-    let session = Session::open(context, args)?;
     let mut diagnostics = Diagnostics::new();
     let mut given = session.variables.given();
     given.read_automatic_files(folder, &mut diagnostics);

@@ -5,7 +5,11 @@ use terrane_testkit::{Daemon, Project, Signal, TestResult, Trial, trials, wait_u
 use crate::project;
 
 pub fn trials() -> Vec<Trial> {
-    trials![the_first_signal_skips_later_runs_and_cleans_up, the_second_signal_saves_what_exists]
+    trials![
+        the_first_signal_skips_later_runs_and_cleans_up,
+        the_second_signal_saves_what_exists,
+        what_is_left_is_encrypted_as_the_state_is
+    ]
 }
 
 /// `held` waits for the file `release`, and is deaf to signals.
@@ -52,5 +56,40 @@ fn the_second_signal_saves_what_exists() -> TestResult {
     test.finish().exits(1).has("- terraform_data.made").has("may exist: terraform_data.held");
     project.run("destroy -auto-approve -state=errored_test.tfstate").success();
     assert!(project.path("cleaned").exists());
+    Ok(())
+}
+
+const ENCRYPTED: &str = r#"
+variable "passphrase" { default = null }
+terraform {
+  encryption {
+    key_provider "pbkdf2" "k" {
+      passphrase = var.passphrase
+      iterations = 200000
+    }
+    method "aes_gcm" "m" { keys = key_provider.pbkdf2.k }
+    state { method = method.aes_gcm.m }
+  }
+}
+resource "terraform_data" "stuck" {
+  input = "hunter2"
+  provisioner "local-exec" {
+    when    = destroy
+    command = "test -e release"
+  }
+}
+"#;
+
+fn what_is_left_is_encrypted_as_the_state_is() -> TestResult {
+    let mut project = project();
+    project.write("main.tf", ENCRYPTED).write("a.tftest.hcl", "run \"first\" {}\n");
+    project.run("test").success().has("No key for").has("could not be saved");
+    assert!(!project.path("errored_test.tfstate").exists());
+
+    project.env("TF_VAR_passphrase", "long enough to be accepted");
+    project.run("test").success().has("saved in errored_test.tfstate");
+    assert!(!project.read("errored_test.tfstate").contains("hunter2"));
+    project.write("release", "");
+    project.run("destroy -auto-approve -state=errored_test.tfstate").success().has("1 destroyed");
     Ok(())
 }

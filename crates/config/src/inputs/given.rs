@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use terrane_address::clean_path;
 use terrane_syntax::{BodySchema, Diagnostic, Diagnostics, Expr};
 use terrane_value::Value;
 
 use crate::early::constant;
 use crate::files::{self, FileSource};
-use crate::{Disk, InputSource, InputValue, InputValues, Module, RootInputs, Variable, clean_path};
+use crate::{Disk, InputSource, InputValue, InputValues, Module, RootInputs, Variable};
 
 /// More undeclared names than this are counted rather than shown one by one.
 const UNDECLARED_SHOWN: usize = 2;

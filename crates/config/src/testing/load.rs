@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use terrane_address::{Constraints, ModulePath};
+use terrane_address::{Constraints, ModulePath, clean_path};
 use terrane_syntax::Diagnostics;
 
 use super::{RunModule, TestFile, decode};
@@ -11,7 +11,7 @@ use crate::files::{self, Endings};
 use crate::loader::Walk;
 use crate::{
     Config, EarlyContext, Loader, Module, ModuleRequest, ModuleResolver, ProviderRequirement,
-    clean_path, verify,
+    verify,
 };
 
 const ENDINGS: Endings = [(".tftest.hcl", ".tofutest.hcl"), (".tftest.json", ".tofutest.json")];

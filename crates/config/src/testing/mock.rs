@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 use std::sync::Arc;
 
-use terrane_address::{LocalProvider, MoveEndpoint, ResourceMode};
+use terrane_address::{LocalProvider, MoveEndpoint, ResourceMode, clean_path};
 use terrane_syntax::{Block, BodySchema, Content, Diagnostic, Diagnostics, Span};
 
 use super::decode::phase;
 use super::{MockProvider, MockResource, Override};
 use crate::decode::{argument, duplicate};
-use crate::{FileSource, Module, clean_path, files};
+use crate::{FileSource, Module, files};
 
 /// Each block type, and the mode of its target. A module has none.
 const OVERRIDES: [(&str, Option<ResourceMode>); 3] = [

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use ring::digest;
+use terrane_address::clean_path;
 use terrane_platform as platform;
 use url::Url;
 
@@ -12,7 +13,7 @@ use super::source::{RemotePackage, join_subdirs};
 use super::{git, registry, web};
 use crate::archive::{self, Format};
 use crate::error::{Context, Result, fail};
-use crate::files::{self, Staging};
+use crate::files::Staging;
 use crate::net::http::{self, Request};
 use crate::{Network, Progress, hash};
 
@@ -131,7 +132,7 @@ fn link_folder(folder: &Path, link: &Path) -> Result<()> {
     if !folder.is_dir() {
         fail!("{} is neither a folder nor an archive", folder.display());
     }
-    platform::symlink(&files::clean(folder), link).on("create", link)
+    platform::symlink(&clean_path(folder), link).on("create", link)
 }
 
 /// Removes a parameter from the query. The others keep their exact spelling, which may be signed.

@@ -4,6 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use serde::Deserialize;
+use terrane_address::clean_path;
 use url::Url;
 
 use super::cloud::signed;
@@ -80,7 +81,7 @@ impl<'a> BucketPath<'a> {
             else {
                 fail!("the object {name:?} would land outside its folder");
             };
-            let file = into.join(files::clean(relative));
+            let file = into.join(clean_path(relative));
             fs::create_dir_all(files::parent_of(&file)).on("create", &file)?;
             self.fetcher.network.http.download(
                 &self.content_request(name, None)?,

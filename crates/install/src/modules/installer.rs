@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use terrane_address::OPENTOFU_HOST;
+use terrane_address::{OPENTOFU_HOST, clean_path};
 use terrane_syntax::Diagnostic;
 
 use super::fetch::Fetcher;
@@ -160,7 +160,7 @@ impl<'a> ModuleInstaller<'a> {
     }
 
     fn package_dir(&self, key: &str) -> PathBuf {
-        files::clean(&self.data_dir.join("modules").join(key))
+        clean_path(&self.data_dir.join("modules").join(key))
     }
 
     fn source_of(&self, call: &ModuleCall) -> Result<ModuleSource, Diagnostic> {
@@ -215,10 +215,7 @@ impl<'a> ModuleInstaller<'a> {
         )?;
         before_replacing(&self.data_dir)?;
         self.packages.publish(located.package, staged, destination)?;
-        Ok(InstalledModule {
-            dir: files::clean(&destination.join(subdir)),
-            version: located.version,
-        })
+        Ok(InstalledModule { dir: clean_path(&destination.join(subdir)), version: located.version })
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use terrane_address::{Constraints, Version};
+use terrane_address::{Constraints, Version, clean_path};
 use terrane_syntax::Diagnostic;
 
 use super::ModuleSource;
@@ -58,7 +58,7 @@ impl ModuleCall<'_> {
     }
 
     pub(crate) fn local(&self, path: &str) -> InstalledModule {
-        let dir = files::resolve_links(&files::clean(&self.parent_dir.join(path)));
+        let dir = files::resolve_links(&clean_path(&self.parent_dir.join(path)));
         InstalledModule { dir, version: None }
     }
 }

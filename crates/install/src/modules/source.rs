@@ -4,7 +4,7 @@
 use std::fmt;
 use std::path::Path;
 
-use terrane_address::{OPENTOFU_HOST, ProviderSource, TERRAFORM_HOST};
+use terrane_address::{OPENTOFU_HOST, ProviderSource, TERRAFORM_HOST, clean_path};
 use url::Url;
 
 use crate::error::{Result, fail};
@@ -45,7 +45,7 @@ impl ModuleSource {
     pub fn parse(text: &str) -> Result<Self> {
         let slashed = text.replace('\\', "/");
         if slashed.starts_with("./") || slashed.starts_with("../") {
-            let path = files::clean(Path::new(&slashed)).to_string_lossy().into_owned();
+            let path = clean_path(Path::new(&slashed)).to_string_lossy().into_owned();
             return Ok(Self::Local(match path.as_str() {
                 "." | ".." => format!("{path}/"),
                 _ if path.starts_with("../") => path,
@@ -266,7 +266,7 @@ pub(crate) fn split_subdir(text: &str) -> (String, &str) {
 
 pub(crate) fn join_subdirs(outer: &str, inner: &str) -> Result<String> {
     let path =
-        files::clean(&Path::new(outer.trim_start_matches('/')).join(inner.trim_start_matches('/')));
+        clean_path(&Path::new(outer.trim_start_matches('/')).join(inner.trim_start_matches('/')));
     if files::escapes(&path) {
         fail!("the folder {} is outside its package", path.display());
     }

@@ -9,10 +9,8 @@ fn listed(paths: Vec<Path>) -> Vec<String> {
 #[test]
 fn the_empty_value_has_the_implied_type() {
     let schema = schema();
-    assert_eq!(schema.check_conformance(&schema.empty_value()), Ok(()));
+    assert!(schema.empty_value().ty().conforms_to(schema.implied_type()));
     assert_eq!(schema.implied_type().attribute("tuple"), Some(&Type::Dynamic));
-    let wrong = schema.empty_value().with_attr("key", true.into());
-    assert_eq!(schema.check_conformance(&wrong).unwrap_err().path.to_string(), ".key");
 }
 
 #[test]

@@ -14,32 +14,25 @@ pub mod show;
 pub mod taint;
 pub mod upgrade;
 
-use terrane_address::{InstanceAddr, Target};
+use std::str::FromStr;
+
+use terrane_address::{AddressError, InstanceAddr, Target};
 use terrane_state::State;
 use terrane_syntax::Diagnostic;
 
-use crate::args::{Args, Flag};
+use crate::args::{self, Args, Flag};
 use crate::context::Context;
 
 const DRY_RUN: Flag = Flag::switch("dry-run", "Show what would happen, and change nothing.");
 const AUTO_APPROVE: Flag = Flag::switch("auto-approve", "Do not ask for approval.");
 
-fn parse_target(text: &str) -> Result<Target, Diagnostic> {
-    text.parse().map_err(|error| invalid_address(text, error))
-}
-
-fn invalid_address(text: &str, error: impl std::fmt::Display) -> Diagnostic {
-    let invalid =
-        Diagnostic::error("Invalid address", format!("{text:?} is not an address: {error}."));
-    match text.contains('[') && !text.contains('"') {
-        true => invalid.hint("The shell may have removed quotes. Write: 'TYPE.NAME[\"key\"]'"),
-        false => invalid,
-    }
+fn address<T: FromStr<Err = AddressError>>(text: &str) -> Result<T, Diagnostic> {
+    args::address(text, "the command")
 }
 
 /// The instances that an address covers, in order. Fails if there is none.
 fn matching(state: &State, text: &str) -> Result<Vec<InstanceAddr>, Diagnostic> {
-    let found = covered(state, &parse_target(text)?);
+    let found = covered(state, &address(text)?);
     if found.is_empty() { Err(not_in_state(state, text)) } else { Ok(found) }
 }
 

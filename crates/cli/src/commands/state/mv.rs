@@ -94,8 +94,7 @@ fn run(context: &Context, args: &Args) -> Outcome {
 }
 
 fn endpoint(text: Option<&str>) -> Result<MoveEndpoint, Diagnostic> {
-    let text = text.unwrap_or_default();
-    text.parse().map_err(|error| super::invalid_address(text, error))
+    super::address(text.unwrap_or_default())
 }
 
 fn refusal(reason: String) -> Diagnostic {

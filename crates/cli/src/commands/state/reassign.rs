@@ -77,10 +77,9 @@ fn provider_instance(root: &Module, text: &str) -> Result<ProviderInstanceAddr, 
     if let Some(stored) = text.parse().ok().filter(|_| text.contains("provider[")) {
         return Ok(stored);
     }
-    let invalid = |error| super::invalid_address(text, error);
     let (name, key) = text.split_at(text.find('[').unwrap_or(text.len()));
-    let local: LocalProvider = name.parse().map_err(invalid)?;
-    let key = if key.is_empty() { InstanceKey::None } else { key.parse().map_err(invalid)? };
+    let local: LocalProvider = super::address(name)?;
+    let key = if key.is_empty() { InstanceKey::None } else { super::address(key)? };
     // A default configuration exists without a block.
     if local.alias.is_some() && !root.provider_configs.contains_key(&local) {
         let detail = format!("The root module has no provider block for {local}.");

@@ -29,7 +29,7 @@ fn run(context: &Context, args: &Args) -> Outcome {
     let state = open.state();
     let (mut addresses, mut unmatched) = (Vec::new(), Vec::new());
     for text in args.operands() {
-        let found = super::covered(&state, &super::parse_target(text)?);
+        let found = super::covered(&state, &super::address(text)?);
         if found.is_empty() {
             unmatched.push(super::not_in_state(&state, text));
         }

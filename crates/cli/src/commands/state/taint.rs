@@ -43,8 +43,7 @@ pub const UNTAINT: Command = Command {
 
 fn set_status(context: &Context, args: &Args, operation: &str, status: Status) -> Outcome {
     let text = args.operand(0).unwrap_or_default();
-    let address: InstanceAddr =
-        text.parse().map_err(|error| super::invalid_address(text, error))?;
+    let address: InstanceAddr = super::address(text)?;
     if status == Status::Tainted && !address.resource.is_managed() {
         return Err(Diagnostic::error(
             "Cannot taint this",

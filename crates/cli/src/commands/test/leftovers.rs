@@ -2,14 +2,48 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use parking_lot::Mutex;
 use serde_json::json;
 use terrane_platform::replace_private_file;
-use terrane_state::{State, new_id};
+use terrane_state::{Encryption, State, new_id};
+use terrane_syntax::Diagnostic;
 use terrane_testing::{Ledger, Remains};
 
 use super::view::{Place, View};
+use crate::session::Session;
+use crate::storage::Encryptions;
+
+const NO_KEY: &str = "the project's encryption settings cannot be evaluated";
+
+/// The project's state encryption, or why there is none to be had.
+#[derive(Clone)]
+pub struct Protection(Result<Arc<Encryption>, &'static str>);
+
+impl Default for Protection {
+    fn default() -> Self {
+        Self(Ok(Arc::default()))
+    }
+}
+
+impl Protection {
+    /// Tests need no key, so one that is missing is only a warning.
+    pub fn of(session: &Session) -> Self {
+        let loaded = Encryptions::load(&session.config.module, &session.early());
+        if loaded.is_err() {
+            let detail = format!("If a cleanup fails, its state will not be saved: {NO_KEY}.");
+            let warning = Diagnostic::warning("No key for what tests leave behind", detail)
+                .hint("\"terrane plan\" shows what the settings lack.");
+            session.context.terminal.defer(warning);
+        }
+        Self(loaded.map(|encryptions| encryptions.state.clone()).map_err(|_| NO_KEY))
+    }
+
+    fn seal(&self, state: Vec<u8>) -> io::Result<Vec<u8>> {
+        self.0.clone().map_err(io::Error::other)?.seal(state).map_err(io::Error::other)
+    }
+}
 
 /// Says nothing if no object remains.
 pub fn report(view: &View, remains: &Remains) {
@@ -19,7 +53,9 @@ pub fn report(view: &View, remains: &Remains) {
         return;
     }
     let state = State { lineage: new_id(), serial: 1, ..state.clone() }.to_json();
-    let saved = save(Path::new(""), &state).or_else(|_| save(&std::env::temp_dir(), &state));
+    let saved = view.protection.seal(state).and_then(|state| {
+        save(Path::new(""), &state).or_else(|_| save(&std::env::temp_dir(), &state))
+    });
     let mut message = format!("These objects of {file}/{run} were not destroyed:\n");
     let mut listed = Vec::new();
     for object in objects {

@@ -10,7 +10,7 @@ use terrane_render::json::{DiagnosticJson, PlanJson, StateJson, events};
 use terrane_syntax::{Diagnostic, Diagnostics};
 use terrane_testing::{FileReport, Observer, Remains, Shown, Status, Summary};
 
-use super::leftovers;
+use super::leftovers::{self, Protection};
 use crate::signals;
 use crate::terminal::{Channel, Terminal};
 
@@ -19,6 +19,7 @@ pub struct View {
     terminal: Terminal,
     json: bool,
     verbose: bool,
+    pub protection: Protection,
 }
 
 /// What a line of the stream is about.
@@ -58,7 +59,11 @@ impl View {
         } else {
             terminal.set_channel(Channel::Log);
         }
-        Self { terminal: terminal.clone(), json, verbose }
+        Self { terminal: terminal.clone(), json, verbose, protection: Protection::default() }
+    }
+
+    pub fn protecting(self, protection: Protection) -> Self {
+        Self { protection, ..self }
     }
 
     pub fn found(&self, files: &[TestFile]) {
