@@ -9,6 +9,7 @@ mod avoidance;
 mod difference;
 pub mod doctor;
 mod jump;
+pub mod page;
 pub mod pins;
 pub mod provenance;
 pub mod rehearsal;

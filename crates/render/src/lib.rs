@@ -1,10 +1,11 @@
-//! Plans, states, diagnostics and events as text and as JSON.
+//! Plans, states, diagnostics and events as text and as JSON, and a plan as a web page.
 //!
 //! It knows nothing of how they were made, nor of where the text goes: every function returns it.
 
 mod change;
 mod diagnostic;
 mod diff;
+pub mod html;
 pub mod json;
 mod plan;
 mod progress;
@@ -19,4 +20,4 @@ pub use plan::plan;
 pub use progress::{apply_summary, event, still_running};
 pub use state::{outputs, state, state_object};
 pub use style::Style;
-pub use summary::{markdown_summary, summary};
+pub use summary::{markdown_summary, summary, verdict};

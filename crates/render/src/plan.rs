@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::fmt::Write;
 
 use terrane_address::InstanceAddr;
-use terrane_plan::{Action, ActionCall, Mode, Plan, ResourceChange, Schemas, Tally};
+use terrane_plan::{Action, ActionCall, Mode, OutputChange, Plan, ResourceChange, Schemas, Tally};
 use terrane_value::{Path, Type};
 
 use crate::change::{self, Tense, write_action, write_change};
@@ -86,34 +86,13 @@ impl Page<'_> {
 
     /// Returns whether there was any to show.
     fn drift(&mut self) -> bool {
-        let plan = self.plan;
-        let shows_all = plan.mode == Mode::RefreshOnly;
-        let mut relevant: HashMap<_, Vec<&Path>> = HashMap::new();
-        for attribute in plan.relevant_attributes.iter().filter(|_| !plan.drift.is_empty()) {
-            let instance =
-                (&attribute.resource.module, &attribute.resource.resource, &attribute.key);
-            relevant.entry(instance).or_default().push(&attribute.path);
-        }
-        let mut entries = String::new();
-        for change in &plan.drift {
-            let InstanceAddr { module, resource, key } = &change.address;
-            let paths = match relevant.get(&(module, resource, key)) {
-                _ if shows_all => None,
-                Some(paths) => Some(paths.as_slice()),
-                None => continue,
-            };
-            let start = entries.len();
-            let edit =
-                write_change(&mut entries, change, Tense::Drifted(paths), self.schemas, self.style);
-            if edit == Edit::Keep && !shows_all {
-                entries.truncate(start);
-            }
-        }
+        let shows_all = self.plan.mode == Mode::RefreshOnly;
+        let entries = drift_entries(self.plan, self.schemas, self.style);
         if entries.is_empty() {
             return false;
         }
         self.heading(Ink::Cyan, "Note:", "Objects have changed outside of Terrane");
-        self.out.push_str(&entries);
+        self.out.extend(entries.into_iter().map(|(_, text)| text));
         self.out.push('\n');
         self.paragraph(if shows_all {
             "Applying this refresh-only plan records these changes in the state, and undoes none."
@@ -186,6 +165,35 @@ impl Page<'_> {
     }
 }
 
+/// The drift that is worth showing, each with its text.
+pub(crate) fn drift_entries<'a>(
+    plan: &'a Plan,
+    schemas: &dyn Schemas,
+    style: &Style,
+) -> Vec<(&'a ResourceChange, String)> {
+    let shows_all = plan.mode == Mode::RefreshOnly;
+    let mut relevant: HashMap<_, Vec<&Path>> = HashMap::new();
+    for attribute in plan.relevant_attributes.iter().filter(|_| !plan.drift.is_empty()) {
+        let instance = (&attribute.resource.module, &attribute.resource.resource, &attribute.key);
+        relevant.entry(instance).or_default().push(&attribute.path);
+    }
+    let mut entries = Vec::new();
+    for change in &plan.drift {
+        let InstanceAddr { module, resource, key } = &change.address;
+        let paths = match relevant.get(&(module, resource, key)) {
+            _ if shows_all => None,
+            Some(paths) => Some(paths.as_slice()),
+            None => continue,
+        };
+        let mut text = String::new();
+        let edit = write_change(&mut text, change, Tense::Drifted(paths), schemas, style);
+        if edit != Edit::Keep || shows_all {
+            entries.push((&**change, text));
+        }
+    }
+    entries
+}
+
 pub(crate) fn summary(tally: &Tally) -> String {
     let words = ["to import", "to add", "to change", "to destroy", "to forget"];
     counts(tally, words, "to invoke")
@@ -204,15 +212,23 @@ pub(crate) fn counts(tally: &Tally, words: [&str; 5], invoke_word: &str) -> Stri
     format!("{}.{}", parts.join(", "), actions.unwrap_or_default())
 }
 
+/// `None` if there is no difference to show.
+pub(crate) fn output_diff(output: &OutputChange, style: &Style) -> Option<(Edit, String)> {
+    if output.action == Action::NoOp {
+        return None;
+    }
+    let before = marked(&output.before, output.sensitive);
+    let after = marked(&output.after, output.sensitive);
+    let mut diff = String::new();
+    let edit = Comparison::new(&before, &after).write_value(&Type::Dynamic, style, &mut diff);
+    (edit != Edit::Keep).then_some((edit, diff))
+}
+
 fn output_changes(plan: &Plan, style: &Style) -> String {
     let width = plan.outputs.keys().map(String::len).max().unwrap_or(0);
     let mut out = String::new();
-    for (name, output) in plan.outputs.iter().filter(|(_, output)| output.action != Action::NoOp) {
-        let before = marked(&output.before, output.sensitive);
-        let after = marked(&output.after, output.sensitive);
-        let mut diff = String::new();
-        let edit = Comparison::new(&before, &after).write_value(&Type::Dynamic, style, &mut diff);
-        if edit != Edit::Keep {
+    for (name, output) in &plan.outputs {
+        if let Some((edit, diff)) = output_diff(output, style) {
             let padding = " ".repeat(width - name.chars().count());
             _ = writeln!(out, "{} {name}{padding} = {diff}", edit.symbol(style));
         }

@@ -74,6 +74,16 @@ impl Style {
     }
 }
 
+/// The text without the codes that `Style::paint` put in.
+pub(crate) fn unpainted(text: &str) -> String {
+    let mut pieces = text.split("\x1b[");
+    let first = pieces.next();
+    let rest = pieces.map(|piece| {
+        piece.trim_start_matches(|c: char| c.is_ascii_digit()).strip_prefix('m').unwrap_or(piece)
+    });
+    first.into_iter().chain(rest).collect()
+}
+
 /// Replaces the control characters that could rewrite a terminal's screen with pictures of them.
 pub(crate) fn defuse(text: &str) -> Cow<'_, str> {
     let is_active = |c: char| c.is_control() && !matches!(c, '\n' | '\t');

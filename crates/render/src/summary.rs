@@ -15,6 +15,14 @@ struct Row {
     why: String,
 }
 
+/// The instances of one block that change alike.
+pub(crate) struct Fold<'a> {
+    pub verb: &'static str,
+    pub block: ConfigResource,
+    pub why: String,
+    pub changes: Vec<&'a ResourceChange>,
+}
+
 pub fn summary(plan: &Plan) -> String {
     let line = |Row { verb, subject, why }: &Row| match why.is_empty() {
         true => format!("{verb:<8} {subject}\n"),
@@ -46,7 +54,8 @@ fn as_text(text: &str) -> String {
     text.chars().map(escape).collect()
 }
 
-fn verdict(plan: &Plan) -> String {
+/// What the plan comes to, in a sentence.
+pub fn verdict(plan: &Plan) -> String {
     let tally = plan.tally();
     if plan.errored {
         "Planning failed, so this plan is not whole.".to_owned()
@@ -64,23 +73,42 @@ fn verdict(plan: &Plan) -> String {
     }
 }
 
-fn rows(plan: &Plan) -> Vec<Row> {
+pub(crate) fn folded(plan: &Plan) -> impl Iterator<Item = Fold<'_>> {
     let mut origins = Origins { plan, known: HashMap::new() };
-    let mut groups: BTreeMap<(usize, ConfigResource, String), Vec<&InstanceAddr>> = BTreeMap::new();
+    let mut groups: BTreeMap<(usize, ConfigResource, String), Vec<&ResourceChange>> =
+        BTreeMap::new();
     for change in plan.changes.iter().filter(|change| change.is_change() && !change.is_hidden()) {
         let mut why = why(change);
         if let Some(origin) = change.action.is_replace().then(|| origins.of(change)).flatten() {
             why += &format!(", following {}", origin.config());
         }
         let rank = VERBS.iter().position(|known| *known == verb(change)).unwrap_or_default();
-        groups.entry((rank, change.address.config(), why)).or_default().push(&change.address);
+        groups.entry((rank, change.address.config(), why)).or_default().push(change);
     }
-    let folded = groups.into_iter().map(|((rank, resource, why), instances)| {
-        let subject = match instances[..] {
-            [only] => only.to_string(),
-            _ => format!("{resource} ({} instances)", instances.len()),
+    let fold = |((rank, block, why), changes): ((usize, _, _), _)| Fold {
+        verb: VERBS[rank],
+        block,
+        why,
+        changes,
+    };
+    groups.into_iter().map(fold)
+}
+
+pub(crate) fn drift_reason(drift: &ResourceChange) -> &'static str {
+    match drift.action {
+        Action::Delete => "deleted outside",
+        Action::NoOp => "moved",
+        _ => "changed outside",
+    }
+}
+
+fn rows(plan: &Plan) -> Vec<Row> {
+    let folded = folded(plan).map(|Fold { verb, block, why, changes }| {
+        let subject = match changes[..] {
+            [only] => only.address.to_string(),
+            _ => format!("{block} ({} instances)", changes.len()),
         };
-        Row { verb: VERBS[rank], subject, why }
+        Row { verb, subject, why }
     });
     let row = |verb, subject: &dyn ToString, why: &str| Row {
         verb,
@@ -90,13 +118,7 @@ fn rows(plan: &Plan) -> Vec<Row> {
     let drifted = plan.drift.iter().filter(|drift| {
         drift.action != Action::NoOp && plan.mode == terrane_plan::Mode::RefreshOnly
     });
-    let drift = drifted.map(|drift| {
-        row(
-            "drift",
-            &drift.address,
-            if drift.action == Action::Delete { "deleted outside" } else { "changed outside" },
-        )
-    });
+    let drift = drifted.map(|drift| row("drift", &drift.address, drift_reason(drift)));
     let actions = plan.actions.iter().map(|call| row("invoke", &call.address, ""));
     let outputs = plan.outputs.iter().filter(|(_, output)| output.action != Action::NoOp);
     let outputs = outputs.map(|(name, output)| row("output", name, output.action.word()));

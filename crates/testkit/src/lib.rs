@@ -1,11 +1,12 @@
-//! What terrane's tests share: throwaway projects, pinned programs, loopback services, and the
-//! player of recorded cases.
+//! What terrane's tests share: throwaway projects, pinned programs, loopback services, the
+//! players of recorded cases and of the docs' commands, and the release archive.
 //!
 //! It knows nothing of terrane's own crates. An engine is a program that it runs, so the same
 //! code drives terrane, OpenTofu and Terraform. Set-up that fails for any reason but a missing
 //! need panics, which fails the test.
 
 pub mod backends;
+pub mod browser;
 pub mod cases;
 pub mod crash;
 pub mod harness;
@@ -14,7 +15,9 @@ pub mod needs;
 mod platform;
 mod process;
 mod project;
+pub mod release;
 pub mod services;
+pub mod transcript;
 
 pub use harness::{TestResult, or_skip};
 pub use libtest_mimic::Trial;

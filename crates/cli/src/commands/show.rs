@@ -20,6 +20,8 @@ use crate::storage::{Encryptions, StateHome};
 const STATE: Flag = Flag::switch("state", "Show the current state. This is the default.");
 const PLAN: Flag = Flag::text("plan", "FILE", "Show a saved plan.");
 const CONFIG: Flag = Flag::switch("config", "Show the configuration. Needs -json.");
+const HTML: Flag =
+    Flag::switch("html", "Show a saved plan as one web page, without sensitive values.");
 const MODULE: Flag = Flag::text(
     "module",
     "DIR",
@@ -33,7 +35,7 @@ pub const COMMAND: Command = Command {
     operands: "[FILE]",
     operand_count: 0..=1,
     flags: &[
-        &[STATE, PLAN, CONFIG, MODULE, flags::JSON, flags::SHOW_SENSITIVE, flags::CONCISE],
+        &[STATE, PLAN, CONFIG, MODULE, HTML, flags::JSON, flags::SHOW_SENSITIVE, flags::CONCISE],
         summary::FLAGS,
         flags::VARIABLES,
     ],
@@ -62,7 +64,9 @@ fn run(context: &Context, args: &Args) -> Outcome {
         _ => {}
     }
     let summary = summary::requested(args)?;
-    let text = if let Some(form) = summary {
+    let text = if args.is_on(&HTML) {
+        page(context, args, summary.is_some())?
+    } else if let Some(form) = summary {
         let path = args.text(&PLAN).or(args.operand(0)).ok_or_else(|| {
             Diagnostic::error("No plan to summarise", "-summary and -markdown need a saved plan.")
         })?;
@@ -97,6 +101,26 @@ fn plan(context: &Context, args: &Args, path: &str, bytes: &[u8]) -> Result<Stri
     let (prior, diagnostics) = engine.read_prior_state(plan);
     context.terminal.check(diagnostics)?;
     Ok(json::plan(plan, keep_until_exit(prior), &session.config, engine)?)
+}
+
+fn page(context: &Context, args: &Args, wants_summary: bool) -> Result<String, Diagnostics> {
+    let others = [
+        ("-json", args.is_on(&flags::JSON)),
+        ("-show-sensitive", args.is_on(&flags::SHOW_SENSITIVE)),
+        ("-summary or -markdown", wants_summary),
+    ];
+    if let Some((other, _)) = others.iter().find(|(_, is_given)| *is_given) {
+        return Err(args::clash("-html", other).into());
+    }
+    let path = args.text(&PLAN).or(args.operand(0)).ok_or_else(|| {
+        Diagnostic::error("No plan to show", "-html needs a saved plan.")
+            .hint("Run: terrane plan -out=tfplan && terrane show -html tfplan >plan.html")
+    })?;
+    let saved_plan::Opened { plan, session, .. } =
+        saved_plan::open(context, args, path, &saved_plan::read_file(path)?)?;
+    let engine = session.engine(Some(&plan.prior_state), Arc::new(()))?;
+    let name = Path::new(path).file_name().unwrap_or_default().to_string_lossy();
+    Ok(terrane_insight::page::of_saved_plan(engine, plan, &name, &session.workspace).html()?)
 }
 
 fn module(context: &Context, dir: &str) -> Result<String, Diagnostics> {

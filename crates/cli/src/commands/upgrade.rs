@@ -9,6 +9,7 @@ use terrane_insight::provenance::writer;
 use terrane_insight::rehearsal::{Report, Safest, Trial, gist, newest_harmless};
 use terrane_insight::{Jump, pins};
 use terrane_install::{LOCK_FILE, Progress, Provenance, Requirement, Requirements, Silent};
+use terrane_render::Style;
 use terrane_state::State;
 use terrane_syntax::{Diagnostic, Diagnostics};
 
@@ -23,6 +24,8 @@ use crate::{flags, installed, signals};
 
 const FIND_SAFE: Flag =
     Flag::switch("find-safe", "Also look for the newest version that changes nothing.");
+const HTML: Flag =
+    Flag::switch("html", "Print the report as one web page, and its text on standard error.");
 const WRITE: Flag = Flag::switch(
     "write",
     "Take the upgrade: into the lock file, and into an exact pin in the root module.",
@@ -38,7 +41,7 @@ pub const COMMAND: Command = Command {
     operands: "[SOURCE[@VERSION]...]",
     operand_count: 0..=usize::MAX,
     flags: &[
-        &[FIND_SAFE, WRITE, flags::JSON, versions::PLUGIN_DIR],
+        &[FIND_SAFE, WRITE, HTML, flags::JSON, versions::PLUGIN_DIR],
         &[options::REFRESH, options::PARALLELISM, flags::INPUT, flags::STATE],
         options::TARGETING,
         flags::VARIABLES,
@@ -67,7 +70,11 @@ fn run(context: &Context, args: &Args) -> Outcome {
         return Err(args::clash("-find-safe", "-write").hint(hint).into());
     }
     let (terminal, is_json) = (&context.terminal, args.is_on(&flags::JSON));
-    let reporter = (!is_json).then(|| Reporter::start(terminal, false));
+    let is_html = args.is_on(&HTML);
+    if is_html && is_json {
+        return Err(args::clash("-html", "-json").into());
+    }
+    let reporter = (!is_json && !is_html).then(|| Reporter::start(terminal, false));
     let progress: &dyn Progress = match &reporter {
         Some(reporter) => reporter,
         None => &Silent,
@@ -96,11 +103,12 @@ fn run(context: &Context, args: &Args) -> Outcome {
     let jumps = rehearsal.jumps(&choices)?;
     let taking = args.is_on(&WRITE).then(|| Taking::prepare(&bench, &jumps)).transpose()?;
 
-    let mut report = if jumps.is_empty() {
+    let (mut report, candidate) = if jumps.is_empty() {
         terminal.notice("There is nothing to upgrade. To try a version that the constraints rule out, name it: SOURCE@VERSION");
-        Report::default()
+        (Report::default(), None)
     } else {
-        rehearsal.report(&jumps)?
+        let (report, candidate) = rehearsal.report(&jumps)?;
+        (report, Some(candidate))
     };
     if args.is_on(&FIND_SAFE) {
         let known = (jumps.as_slice(), report.is_harmless());
@@ -108,9 +116,13 @@ fn run(context: &Context, args: &Args) -> Outcome {
             report.safest.extend(rehearsal.safest(requirement, known)?);
         }
     }
-    match is_json {
-        true => terminal.print_pretty_json(&report.json())?,
-        false => terminal.print(&report.text(&terminal.style())),
+    if is_json {
+        terminal.print_pretty_json(&report.json())?;
+    } else if is_html {
+        terminal.print(&report.page(candidate.as_ref()).html()?);
+        terminal.eprint(&report.text(&Style::default()));
+    } else {
+        terminal.print(&report.text(&terminal.style()));
     }
     if let Some(taking) = taking.filter(|_| !jumps.is_empty()) {
         taking.write(context, &bench, &jumps)?;
@@ -177,7 +189,8 @@ impl Rehearsal<'_> {
         Ok(jumps)
     }
 
-    fn report(&mut self, jumps: &[Jump]) -> Result<Report, Diagnostics> {
+    /// The report, and the plan under the candidates.
+    fn report(&mut self, jumps: &[Jump]) -> Result<(Report, Trial<'static>), Diagnostics> {
         jumps.iter().for_each(|jump| self.context.terminal.notice(&format!("Rehearsing {jump}")));
         let plan = |engine| versions::trial(engine, self.state, &self.inputs, &self.options);
         let mut versions = self.locked.clone();
@@ -187,7 +200,8 @@ impl Rehearsal<'_> {
             Some(baseline) => baseline,
             None => plan(self.bench.earlier_engine(&self.locked)?)?,
         };
-        Report::new(jumps, self.state, self.baseline.insert(baseline), &candidate)
+        let report = Report::new(jumps, self.state, self.baseline.insert(baseline), &candidate)?;
+        Ok((report, candidate))
     }
 
     /// Moves one provider while the others stay. `known` is a rehearsal that need not be repeated.
@@ -208,7 +222,7 @@ impl Rehearsal<'_> {
                 self.context.terminal.notice(&format!("Passing over {version}: {}", gist(&error)));
                 return Ok(false);
             }
-            Ok(self.report(&jumps)?.is_harmless())
+            Ok(self.report(&jumps)?.0.is_harmless())
         };
         let has_newer = available.iter().any(|it| *it > locked && !it.is_prerelease());
         has_newer.then(|| newest_harmless(source, &locked, &available, is_harmless)).transpose()

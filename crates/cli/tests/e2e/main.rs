@@ -4,13 +4,16 @@
 
 mod applying;
 mod backends;
+mod board;
 mod command_line;
 mod examples;
 mod installation;
 mod interruption;
 mod module_tests;
+mod pages;
 mod providers;
 mod recorded;
+mod release;
 mod state_faults;
 mod terragrunt;
 
@@ -30,13 +33,16 @@ fn main() -> ExitCode {
         applying::trials(),
         backends::trials(),
         state_faults::trials(),
+        board::trials(),
         command_line::trials(),
         examples::trials(),
         installation::trials(),
         interruption::trials(),
         module_tests::trials(),
         terragrunt::trials(),
+        pages::trials(),
         providers::trials(),
+        release::trials(),
         recorded::trials(),
     ];
     harness::run(topics.into_iter().flatten().collect())

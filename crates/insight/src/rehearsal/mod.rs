@@ -1,6 +1,7 @@
 //! What an upgrade would do: one project planned under two sets of provider versions.
 
 mod json;
+mod page;
 mod search;
 mod text;
 

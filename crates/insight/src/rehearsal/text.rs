@@ -51,7 +51,7 @@ impl Report {
         Some(heading + &joined(order.into_iter().map(|at| in_full(&changes[at])), ""))
     }
 
-    fn bump_note(&self) -> Option<String> {
+    pub(super) fn bump_note(&self) -> Option<String> {
         let lines = self.bumps.iter().map(|bump| {
             let objects = counted(bump.objects, "object");
             format!(
@@ -70,7 +70,7 @@ impl Report {
         (!lines.is_empty()).then(|| format!("Note: the upgrade brings new warnings:{list}"))
     }
 
-    fn conclusion(&self) -> Option<&'static str> {
+    pub(super) fn conclusion(&self) -> Option<&'static str> {
         if self.jumps.is_empty() {
             None
         } else if !self.rejections.is_empty() {
@@ -92,7 +92,7 @@ fn in_full(found: &Attributed) -> String {
     text
 }
 
-fn safest(found: &Safest) -> String {
+pub(super) fn safest(found: &Safest) -> String {
     let name = found.source.short();
     let mut text = match &found.version {
         Some(version) => format!(

@@ -2,7 +2,9 @@
 
 mod provider;
 mod routes;
+mod suppliers;
 
+use std::cell::RefCell;
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::fmt;
 
@@ -15,6 +17,7 @@ use terrane_syntax::{Diagnostics, Span};
 
 pub use self::provider::who_needs;
 use self::routes::{Along, Routes};
+use self::suppliers::Suppliers;
 use crate::attribution::drift_of;
 use crate::difference::{self, Difference, top_name};
 use crate::wording::{joined, object_name, place};
@@ -30,20 +33,20 @@ pub struct History {
     pub hindrance: Option<String>,
 }
 
-struct Line {
-    text: String,
-    span: Option<Span>,
+pub(crate) struct Line {
+    pub text: String,
+    pub span: Option<Span>,
 }
 
 /// What bears on one change.
 #[derive(Default)]
-struct Account<'a> {
-    lines: Vec<Line>,
+pub(crate) struct Account<'a> {
+    pub lines: Vec<Line>,
     /// The changes to explain next.
-    sources: Vec<&'a ResourceChange>,
+    pub sources: Vec<&'a ResourceChange>,
 }
 
-struct Explainer<'a> {
+pub(crate) struct Explainer<'a> {
     engine: &'a Engine,
     plan: &'a Plan,
     history: &'a History,
@@ -52,6 +55,10 @@ struct Explainer<'a> {
     nodes: HashMap<&'a str, usize>,
     /// The changed instances of each resource node.
     changes: HashMap<usize, Vec<&'a ResourceChange>>,
+    /// By node and attribute, once asked for.
+    suppliers: RefCell<HashMap<(usize, Option<&'a str>), Suppliers<'a>>>,
+    /// How many links one search follows.
+    reach: usize,
 }
 
 /// A paragraph for each of `changes`, and for each change that they follow from.
@@ -62,14 +69,12 @@ pub fn explain(
     changes: &[&ResourceChange],
 ) -> Result<String, Diagnostics> {
     let graph = engine.graph()?;
-    let explainer = Explainer::new(engine, plan, history, &graph);
+    let explainer = Explainer::new(engine, plan, history, &graph, usize::MAX);
     let mut pending: VecDeque<_> = changes.iter().copied().collect();
     let (mut seen, mut paragraphs) = (HashSet::new(), Vec::new());
     while let Some(change) = pending.pop_front() {
         if seen.insert((&change.address, &change.deposed)) {
-            let Account { mut lines, sources } = explainer.account(change);
-            let mut said = HashSet::new();
-            lines.retain(|line| said.insert(line.to_string()));
+            let Account { lines, sources } = explainer.account(change);
             let heading = Line::at(heading(change), explainer.block_span(change));
             paragraphs.push(format!("{heading}\n  {}\n", joined(lines, "\n  ")));
             sources.into_iter().rev().for_each(|source| pending.push_front(source));
@@ -98,7 +103,13 @@ impl Account<'_> {
 }
 
 impl<'a> Explainer<'a> {
-    fn new(engine: &'a Engine, plan: &'a Plan, history: &'a History, graph: &'a Graph) -> Self {
+    pub fn new(
+        engine: &'a Engine,
+        plan: &'a Plan,
+        history: &'a History,
+        graph: &'a Graph,
+        reach: usize,
+    ) -> Self {
         let nodes: HashMap<_, _> =
             graph.nodes.iter().enumerate().map(|(id, node)| (node.name.as_str(), id)).collect();
         let mut changes = HashMap::<_, Vec<_>>::new();
@@ -109,18 +120,37 @@ impl<'a> Explainer<'a> {
         }
         let current = history.changes.iter().filter(|found| found.change.deposed.is_none());
         let verdicts = current.map(|found| (&found.change.address, found)).collect();
-        Self { engine, plan, history, verdicts, graph, nodes, changes }
+        Self {
+            engine,
+            plan,
+            history,
+            verdicts,
+            graph,
+            nodes,
+            changes,
+            suppliers: RefCell::default(),
+            reach,
+        }
+    }
+
+    fn routes(
+        &self,
+        from: usize,
+        along: Along,
+        may_start: impl Fn(&GraphLink) -> bool,
+    ) -> Routes<'a> {
+        Routes::new(self.graph, self.reach, from, along, may_start)
     }
 
     fn node(&self, address: &InstanceAddr) -> Option<usize> {
         self.nodes.get(address.config().to_string().as_str()).copied()
     }
 
-    fn block_span(&self, change: &ResourceChange) -> Option<&'a Span> {
+    pub fn block_span(&self, change: &ResourceChange) -> Option<&'a Span> {
         self.graph.nodes[self.node(&change.address)?].span.as_ref()
     }
 
-    fn account(&self, change: &'a ResourceChange) -> Account<'a> {
+    pub fn account(&self, change: &'a ResourceChange) -> Account<'a> {
         let mut account = Account::default();
         for influence in &change.influences {
             let source = influence.source();
@@ -145,6 +175,8 @@ impl<'a> Explainer<'a> {
         if account.lines.is_empty() {
             account.cause("none of its values changes, only which of them are sensitive", None);
         }
+        let mut said = HashSet::new();
+        account.lines.retain(|line| said.insert(line.to_string()));
         account
     }
 
@@ -208,7 +240,8 @@ impl<'a> Explainer<'a> {
             return account.cause(format_args!("drift: it was changed outside, {drift}"), None);
         }
         let sources = account.sources.len();
-        let inputs = self.trace_values(change, name, &self.references(change, name), account);
+        let references = self.references(change, name);
+        let Some(inputs) = self.trace_values(change, name, &references, account) else { return };
         match (inputs.is_empty(), &written) {
             _ if account.sources.len() > sources => {}
             (false, _) => account.cause(
@@ -261,10 +294,9 @@ impl<'a> Explainer<'a> {
     ) {
         let references = self.references(change, argument);
         let route = self.node(&change.address).zip(self.node(source)).and_then(|(from, to)| {
-            let direct =
-                Routes::new(self.graph, from, Along::Values, |it| is_among(it, &references));
+            let direct = self.routes(from, Along::Values, |it| is_among(it, &references));
             // A value may also arrive by the for_each of a module.
-            let any = || Routes::new(self.graph, from, Along::Order, |_| true).lines_to(to, "it");
+            let any = || self.routes(from, Along::Order, |_| true).lines_to(to, "it");
             direct.lines_to(to, argument).or_else(any)
         });
         account.lines.extend(route.into_iter().flatten());
@@ -288,7 +320,7 @@ impl<'a> Explainer<'a> {
         let triggers: Vec<_> = triggers.map(|trigger| trigger.expr.span().clone()).collect();
         let route = self.node(&change.address).zip(self.node(source)).and_then(|(from, to)| {
             let may_start = |link: &GraphLink| triggers.is_empty() || is_among(link, &triggers);
-            Routes::new(self.graph, from, Along::Order, may_start).lines_to(to, subject)
+            self.routes(from, Along::Order, may_start).lines_to(to, subject)
         });
         account.lines.extend(route.into_iter().flatten());
         account.lines.push(Line::at(format!("and {source} has a change to come"), None));
@@ -296,16 +328,23 @@ impl<'a> Explainer<'a> {
     }
 
     /// Follows known values back to the changes that supply them, and names the variables and
-    /// data sources that they also rest on.
+    /// data sources that they also rest on. `None` if there is too much to follow.
     fn trace_values(
         &self,
         change: &ResourceChange,
         subject: &str,
         references: &[Span],
         account: &mut Account<'a>,
-    ) -> Vec<&'a str> {
-        let Some(from) = self.node(&change.address) else { return Vec::new() };
-        let routes = Routes::new(self.graph, from, Along::Values, |it| is_among(it, references));
+    ) -> Option<Vec<&'a str>> {
+        let Some(from) = self.node(&change.address) else { return Some(Vec::new()) };
+        let routes = self.routes(from, Along::Values, |it| is_among(it, references));
+        if routes.is_cut {
+            let text = format!(
+                "{subject} rests on too many blocks to list; `terrane why` follows them all"
+            );
+            account.lines.push(Line::at(text, None));
+            return None;
+        }
         let mut inputs = Vec::new();
         for &id in &routes.reached {
             let node = &self.graph.nodes[id];
@@ -322,14 +361,14 @@ impl<'a> Explainer<'a> {
                 inputs.extend(is_input.then_some(node.name.as_str()));
             }
         }
-        inputs
+        Some(inputs)
     }
 
     /// How an argument reads other resources, whose values an upgrade may alter without a change.
     fn routes_to_resources(&self, change: &ResourceChange, argument: &str) -> Vec<Line> {
         let Some(from) = self.node(&change.address) else { return Vec::new() };
         let references = self.references(change, argument);
-        let routes = Routes::new(self.graph, from, Along::Values, |it| is_among(it, &references));
+        let routes = self.routes(from, Along::Values, |it| is_among(it, &references));
         let resources = routes
             .reached
             .iter()
@@ -342,20 +381,13 @@ impl<'a> Explainer<'a> {
         &self,
         reader: &ResourceChange,
         node: usize,
-        attribute: Option<&str>,
+        attribute: Option<&'a str>,
     ) -> Option<&'a ResourceChange> {
-        let changes_it = |change: &&ResourceChange| {
-            let differences = difference::all(change);
-            let is_read = |it: &Difference| attribute.is_none_or(|name| it.name() == name);
-            differences.is_empty() || differences.iter().any(is_read)
-        };
-        let distance = |change: &&ResourceChange| {
-            (
-                change.address.module != reader.address.module,
-                change.address.key != reader.address.key,
-            )
-        };
-        self.changes.get(&node)?.iter().copied().filter(changes_it).min_by_key(distance)
+        let changes = self.changes.get(&node)?;
+        let mut known = self.suppliers.borrow_mut();
+        let suppliers =
+            known.entry((node, attribute)).or_insert_with(|| Suppliers::new(changes, attribute));
+        suppliers.nearest(&reader.address)
     }
 
     fn schema(&self, change: &ResourceChange) -> Option<std::sync::Arc<Block>> {

@@ -14,6 +14,8 @@ pub(super) struct Routes<'a> {
     arrivals: HashMap<usize, (usize, &'a GraphLink)>,
     /// Nearest first.
     pub reached: Vec<usize>,
+    /// Whether the search stopped at its bound.
+    pub is_cut: bool,
 }
 
 /// Which links a route may take.
@@ -26,17 +28,25 @@ pub(super) enum Along {
 }
 
 impl<'a> Routes<'a> {
-    /// `may_start` picks the links by which routes leave `start`.
+    /// `may_start` picks the links by which routes leave `start`. Beyond those, `reach` links are followed at most.
     pub fn new(
         graph: &'a Graph,
+        mut reach: usize,
         start: usize,
         along: Along,
         may_start: impl Fn(&GraphLink) -> bool,
     ) -> Self {
-        let mut routes = Self { graph, start, arrivals: HashMap::new(), reached: Vec::new() };
+        let mut routes =
+            Self { graph, start, arrivals: HashMap::new(), reached: Vec::new(), is_cut: false };
         let mut pending = VecDeque::from([start]);
         while let Some(from) = pending.pop_front() {
             for link in graph.nodes[from].links.iter().filter(|it| from != start || may_start(it)) {
+                if from != start {
+                    if reach == 0 {
+                        return Self { is_cut: true, ..routes };
+                    }
+                    reach -= 1;
+                }
                 let kind = graph.nodes[link.to].kind;
                 let carries_value = link.kind == GraphLinkKind::Reads
                     || link.kind == GraphLinkKind::Includes && kind == GraphNodeKind::Output;

@@ -7,9 +7,11 @@ mod conda;
 mod install;
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fmt, fs};
+
+use sha2::{Digest, Sha256};
 
 use crate::platform;
 pub use install::{INSTALL, REGISTRY_ENGINE, allow_installing};
@@ -166,6 +168,23 @@ pub fn azurite() -> Result<PathBuf, Missing> {
         fs::write(home.join("complete"), "")
     })?;
     Ok(home.join("node_modules/.bin/azurite-blob"))
+}
+
+/// The `node_modules` that the lock file in `package` describes, from npm.
+pub fn node_modules(package: &Path) -> Result<PathBuf, Missing> {
+    program("node")?;
+    let lock = fs::read(package.join("package-lock.json")).expect("reading the npm lock file");
+    let home = testbed().join(format!("npm-{:.16x}", Sha256::digest(lock)));
+    ensure("the npm packages that check scripts", &home.join("complete"), |_| {
+        fs::create_dir_all(&home)?;
+        for name in ["package.json", "package-lock.json"] {
+            fs::copy(package.join(name), home.join(name))?;
+        }
+        let options = ["ci", "--no-audit", "--no-fund", "--ignore-scripts", "--include=dev"];
+        run_installer(Command::new("npm").args(options).current_dir(&home))?;
+        fs::write(home.join("complete"), "")
+    })?;
+    Ok(home.join("node_modules"))
 }
 
 /// The folder of PostgreSQL's programs: Debian's if it is installed, or else conda-forge's.
