@@ -108,6 +108,7 @@ fn force_exit(terminal: &Terminal) -> ! {
     in_background(move || {
         let detail =
             "Finished changes are recorded. The next command names any that were under way.";
+        terminal.end_footer();
         terminal.report(Diagnostic::error("Interrupted twice", detail));
         drop(also_running);
     });

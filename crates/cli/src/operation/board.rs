@@ -3,9 +3,12 @@
 use std::time::Duration;
 
 use console::{measure_text_width, truncate_str};
+use terrane_plan::Operation;
 
 const BAR_COLUMNS: usize = 30;
 const MAX_ROWS: usize = 8;
+/// On a narrower terminal a plan's symbols stand for the words, to leave room for addresses.
+const COLUMNS_FOR_WORDS: usize = 60;
 
 pub struct Board {
     pub done: usize,
@@ -16,12 +19,12 @@ pub struct Board {
 
 pub struct Row {
     pub address: String,
-    pub doing: &'static str,
+    pub operation: Operation,
     pub elapsed: Duration,
 }
 
 impl Board {
-    /// No line reaches the last column, because a wrapped one could not be erased.
+    /// No line reaches the last column, where a terminal may wrap or erase it.
     pub fn lines(mut self, rows: usize, columns: usize) -> Vec<String> {
         let width = columns.saturating_sub(1);
         let figures = format!("{}/{} done, {}", self.done, self.total, clock(self.elapsed));
@@ -33,13 +36,30 @@ impl Board {
         self.running.sort_by_key(|row| std::cmp::Reverse(row.elapsed));
         let room = MAX_ROWS.min(rows / 3);
         lines.extend(self.running.iter().take(room).map(|row| {
-            let lead = format!("{:>6} {:<10} ", clock(row.elapsed), row.doing);
+            let (time, (word, symbol)) = (clock(row.elapsed), doing(row.operation));
+            let lead = match columns < COLUMNS_FOR_WORDS {
+                true => format!("{time:>5} {symbol} "),
+                false => format!("{time:>6} {word:<10} "),
+            };
             format!("{lead}{}", tail(&row.address, width.saturating_sub(lead.len())))
         }));
         if let more @ 1.. = self.running.len().saturating_sub(room) {
             lines.push(format!("{:6} and {more} more", ""));
         }
         lines.iter().map(|line| truncate_str(line, width, "").into_owned()).collect()
+    }
+}
+
+fn doing(operation: Operation) -> (&'static str, char) {
+    match operation {
+        Operation::Create => ("creating", '+'),
+        Operation::Update => ("modifying", '~'),
+        Operation::Delete => ("destroying", '-'),
+        Operation::Forget => ("forgetting", '.'),
+        Operation::Open | Operation::Renew => ("opening", '<'),
+        Operation::Close => ("closing", '<'),
+        Operation::Import | Operation::PrepareImport => ("importing", '<'),
+        Operation::Read | Operation::Refresh => ("reading", '<'),
     }
 }
 
@@ -63,7 +83,7 @@ mod tests {
     fn board() -> Board {
         let row = |address: &str, seconds| Row {
             address: address.into(),
-            doing: "creating",
+            operation: Operation::Create,
             elapsed: Duration::from_secs(seconds),
         };
         let running = vec![
@@ -78,8 +98,8 @@ mod tests {
     fn the_longest_running_come_first_and_the_rest_are_counted() {
         let expected = [
             "███████████░░░░░░░░░░░░ 5/10 done, 1:20",
-            "  1:15 creating   …bnet.private[\"東京\"]",
-            "  0:03 creating   a.b",
+            " 1:15 + …ork.aws_subnet.private[\"東京\"]",
+            " 0:03 + a.b",
             "       and 1 more",
         ];
         assert_eq!(board().lines(6, 40), expected);

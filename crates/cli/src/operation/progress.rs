@@ -91,16 +91,7 @@ impl Progress {
         };
         let row = |((address, _), running): (&(InstanceAddr, _), &Running)| Row {
             address: address.to_string(),
-            doing: match running.operation {
-                Operation::Create => "creating",
-                Operation::Update => "modifying",
-                Operation::Delete => "destroying",
-                Operation::Open | Operation::Renew => "opening",
-                Operation::Close => "closing",
-                Operation::Forget => "forgetting",
-                Operation::Import | Operation::PrepareImport => "importing",
-                Operation::Read | Operation::Refresh => "reading",
-            },
+            operation: running.operation,
             elapsed: now.saturating_duration_since(running.since),
         };
         let running = self.running.lock().iter().map(row).collect();

@@ -146,9 +146,14 @@ impl Terminal {
         Ok(())
     }
 
-    /// Draws lines under the output until more is printed. Only for a terminal, whose width they must fit.
+    /// Draws lines under the output, and keeps them there. Only for a terminal, whose width they must fit.
     pub fn set_footer(&self, lines: &[String]) {
         self.0.stdout.lock().set_footer(lines);
+    }
+
+    /// Erases the footer for good.
+    pub fn end_footer(&self) {
+        self.0.stdout.lock().end_footer();
     }
 
     pub fn flush(&self) {
@@ -157,8 +162,10 @@ impl Terminal {
 
     /// Writes to standard error at once, after what standard output still holds.
     pub fn eprint(&self, text: &str) {
-        self.set_footer(&[]);
-        self.flush();
+        // Held to the end, so that no footer is drawn into the text.
+        let mut stdout = self.0.stdout.lock();
+        stdout.set_footer(&[]);
+        stdout.flush();
         // With standard error gone there is nowhere left to complain.
         let _ = io::stderr().write_all(text.as_bytes());
     }

@@ -9,32 +9,36 @@ pub struct Stdout {
     /// How much may wait in `buffer`.
     limit: usize,
     failure: Option<io::Error>,
-    /// The lines drawn under the output on a terminal. Any further output erases them.
+    /// The lines drawn under the output on a terminal.
     footer: Vec<String>,
+    /// False once the process may end at any moment, and could not erase a footer.
+    takes_footer: bool,
 }
 
 impl Stdout {
     pub fn open() -> Stdout {
         let limit = if io::stdout().is_terminal() { 0 } else { BUFFER_BYTES };
-        Stdout { buffer: Vec::new(), limit, failure: None, footer: Vec::new() }
+        Stdout { buffer: Vec::new(), limit, failure: None, footer: Vec::new(), takes_footer: true }
     }
 
     pub fn set_footer(&mut self, lines: &[String]) {
-        if lines == self.footer {
-            return;
+        if self.takes_footer && lines != self.footer {
+            self.footer = lines.to_vec();
+            send(drawn(lines).as_bytes(), &mut self.failure);
         }
-        let up = if self.footer.is_empty() {
-            String::new()
-        } else {
-            format!("\r\x1b[{}A", self.footer.len())
-        };
-        // Each line is drawn over its old self, so that nothing flickers.
-        let drawn: String = lines.iter().map(|line| format!("{line}\x1b[K\n")).collect();
-        send(format!("{up}{drawn}\x1b[J").as_bytes(), &mut self.failure);
-        self.footer = lines.to_vec();
+    }
+
+    pub fn end_footer(&mut self) {
+        self.set_footer(&[]);
+        self.takes_footer = false;
     }
 
     pub fn write(&mut self, bytes: &[u8]) {
+        if !self.footer.is_empty() && bytes.ends_with(b"\n") {
+            // In one piece, so that a busy log does not make the footer blink.
+            let (erased, again) = (drawn(&[]), drawn(&self.footer));
+            return send(&[erased.as_bytes(), bytes, again.as_bytes()].concat(), &mut self.failure);
+        }
         self.set_footer(&[]);
         if self.buffer.len() + bytes.len() > self.limit {
             self.flush();
@@ -56,6 +60,17 @@ impl Stdout {
         self.flush();
         self.failure.take().filter(|error| error.kind() != io::ErrorKind::BrokenPipe)
     }
+}
+
+/// Draws over all that is below the cursor, and returns to it. The cursor rests on an empty line above
+/// the footer, where neither an echoed key nor lines rewrapped by a resize can make it lose its place.
+fn drawn(footer: &[String]) -> String {
+    if footer.is_empty() {
+        return "\r\x1b[J".to_owned();
+    }
+    let lines: String = footer.iter().map(|line| format!("\n\x1b[2K{line}")).collect();
+    // Wrapping is off meanwhile, in case the terminal has just become narrower.
+    format!("\r\x1b[K\x1b[?7l{lines}\x1b[J\x1b[?7h\r\x1b[{}A", footer.len())
 }
 
 fn send(bytes: &[u8], failure: &mut Option<io::Error>) {
