@@ -5,6 +5,7 @@ mod cases;
 mod crash;
 mod expressions;
 mod projects;
+mod release;
 mod test;
 
 use std::path::Path;
@@ -62,6 +63,18 @@ const TASKS: &[Task] = &[
         arguments: "ENGINE [WORKLOAD...]",
         summary: "Time an engine beside OpenTofu and Terraform",
         run: bench::run,
+    },
+    Task {
+        name: "dist",
+        arguments: "[BINARY]",
+        summary: "Write the release archive, around a new release build or this binary",
+        run: release::dist,
+    },
+    Task {
+        name: "installs",
+        arguments: "",
+        summary: "Install from git, from a path and from the archive, and have each apply an example",
+        run: release::installs,
     },
 ];
 

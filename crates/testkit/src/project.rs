@@ -148,13 +148,19 @@ impl Project {
 
     /// Runs a line of bash, in which `$TF` is the engine.
     pub fn shell(&self, line: &str) -> Output {
-        self.shell_with(&self.engine, line)
+        process::run(self.bash(line), "")
     }
 
     pub(crate) fn shell_with(&self, engine: &Path, line: &str) -> Output {
-        let mut command = self.program("bash");
-        command.args(["-o", "pipefail", "-c", line]).env("TF", engine);
+        let mut command = self.bash(line);
+        command.env("TF", engine);
         process::run(command, "")
+    }
+
+    pub(crate) fn bash(&self, line: &str) -> Command {
+        let mut command = self.program("bash");
+        command.args(["-o", "pipefail", "-c", line]).env("TF", &self.engine);
+        command
     }
 }
 

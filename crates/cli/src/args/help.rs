@@ -7,6 +7,14 @@ use crate::commands;
 
 const WIDTH: usize = 80;
 
+pub(super) const PURPOSE: &str = "Runs Terraform and OpenTofu projects as they are.";
+
+pub(super) const GLOBAL_OPTIONS: [(&str, &str); 3] = [
+    ("-chdir=DIR", "Work in this folder."),
+    ("-help", "List the commands, or after a command, show its options."),
+    ("-version", "The same as \"terrane version\"."),
+];
+
 /// A command or group, as a list of commands shows it.
 pub struct Member {
     pub name: &'static str,
@@ -47,25 +55,21 @@ pub fn page(topic: &str) -> String {
 
 fn first_page() -> String {
     let mut page = String::from("Usage: terrane [-chdir=DIR] COMMAND [options]\n\n");
-    wrap(&mut page, "Runs Terraform and OpenTofu projects as they are.", 2);
+    wrap(&mut page, PURPOSE, 2);
     let rank = |member: &Member| commands::MAIN.iter().position(|name| *name == member.name);
     let (mut main, other): (Vec<_>, _) = members("").into_iter().partition(|m| rank(m).is_some());
     main.sort_by_key(rank);
     list_members(&mut page, "Main commands", main);
     list_members(&mut page, "Other commands", other);
-    let globals = [
-        ("-chdir=DIR", "Work in this folder."),
-        ("-help", "Show this page, or after a command, that command's."),
-        ("-version", "The same as \"terrane version\"."),
-    ];
-    table(&mut page, "Global options", globals.map(|(flag, help)| (flag.to_owned(), help)).into());
+    let globals = GLOBAL_OPTIONS.map(|(flag, help)| (flag.to_owned(), help));
+    table(&mut page, "Global options", globals.into());
     page
 }
 
 fn command_page(command: &Command) -> String {
     let mut page = format!("Usage: {}\n\n", usage(command));
     wrap(&mut page, &format!("{}.", command.summary), 2);
-    for paragraph in command.description.split("\n\n").filter(|text| !text.is_empty()) {
+    for paragraph in command.paragraphs() {
         page.push('\n');
         wrap(&mut page, paragraph, 2);
     }

@@ -1,4 +1,5 @@
-//! The command line. One table of commands and flags drives parsing, help and completions.
+//! The command line. One table of commands and flags drives parsing, help, completions and the
+//! man page.
 //!
 //! Flags are spelled as Go programs expect: one dash or two, a value after `=` or as the next
 //! word, and all of them before the first plain argument.
@@ -6,6 +7,7 @@
 mod checks;
 pub mod complete;
 pub mod help;
+pub mod manual;
 mod parse;
 mod request;
 mod spec;

@@ -27,6 +27,10 @@ impl Command {
     pub fn all_flags(&self) -> impl Iterator<Item = &'static Flag> + use<> {
         self.flags.iter().copied().flatten().chain(flags::DISPLAY)
     }
+
+    pub(super) fn paragraphs(&self) -> impl Iterator<Item = &'static str> + use<> {
+        self.description.split("\n\n").filter(|text| !text.is_empty())
+    }
 }
 
 /// A first word that only gathers commands, such as `state`.

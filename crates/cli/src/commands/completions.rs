@@ -19,11 +19,27 @@ pub const COMMAND: Command = Command {
 };
 
 const BASH: &str = "complete -o default -C terrane terrane\n";
-const ZSH: &str = "\
-(( $+functions[compdef] )) || { autoload -Uz compinit && compinit }
-autoload -Uz bashcompinit && bashcompinit
-complete -o default -C terrane terrane
-";
+/// It serves both as a file in `$fpath`, which zsh runs as the function, and through `eval`.
+const ZSH: &str = r#"#compdef terrane
+_terrane() {
+    local -a offered=(${(f)"$(COMP_LINE="${words[1,CURRENT-1]} $PREFIX" terrane)"})
+    if (( $#offered )); then
+        local listed=$compstate[nmatches]
+        compadd -S '' -- ${(M)offered:#*=}
+        compadd -- ${offered:#*=}
+        (( compstate[nmatches] > listed ))
+    else
+        compset -P '-*='
+        _files
+    fi
+}
+if [[ $funcstack[1] == _terrane ]]; then
+    _terrane "$@"
+else
+    (( $+functions[compdef] )) || { autoload -Uz compinit && compinit }
+    compdef _terrane terrane
+fi
+"#;
 const FISH: &str = "\
 function __terrane_complete
     set -lx COMP_LINE (commandline -cp)

@@ -12,6 +12,7 @@ mod import;
 mod init;
 mod login;
 mod logout;
+mod manual;
 mod metadata_functions;
 mod output;
 mod plan;
@@ -47,6 +48,7 @@ pub const ALL: &[&Command] = &[
     &init::COMMAND,
     &login::COMMAND,
     &logout::COMMAND,
+    &manual::COMMAND,
     &metadata_functions::COMMAND,
     &output::COMMAND,
     &plan::COMMAND,
