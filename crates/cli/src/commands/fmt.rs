@@ -10,8 +10,8 @@ use crate::args::{Args, Command, Flag};
 use crate::context::Context;
 use crate::outcome::{Exit, Outcome};
 
-const LIST: Flag = Flag::switch("list", "Name the files whose formatting differs.").on_by_default();
-const WRITE: Flag = Flag::switch("write", "Save the formatted files.").on_by_default();
+const LIST: Flag = Flag::switch("list", "Do not name the files that differ.").on_by_default();
+const WRITE: Flag = Flag::switch("write", "Do not save the formatted files.").on_by_default();
 const DIFF: Flag = Flag::switch("diff", "Show what formatting changes.");
 const CHECK: Flag = Flag::switch("check", "Save nothing, and exit 3 if any formatting differs.");
 const RECURSIVE: Flag = Flag::switch("recursive", "Include subdirectories.");

@@ -31,12 +31,19 @@ const ALLOW_DEFERRAL: Flag = Flag::switch(
 );
 pub const PLANNING: &[Flag] = &[DESTROY, REFRESH_ONLY, REFRESH, REPLACE, INVOKE, ALLOW_DEFERRAL];
 
-const TARGET: Flag =
-    Flag::text("target", "ADDRESS", "Work only on this and what it depends on. Can be repeated.");
+const TARGET: Flag = Flag::text(
+    "target",
+    "ADDRESS",
+    "Work only on this and what it depends on. * in a name stands for any text, and [*] for \
+     any key. Can be repeated.",
+);
 const TARGET_FILE: Flag =
     Flag::text("target-file", "FILE", "Like -target for each line of the file.");
-const EXCLUDE: Flag =
-    Flag::text("exclude", "ADDRESS", "Leave out this and what depends on it. Can be repeated.");
+const EXCLUDE: Flag = Flag::text(
+    "exclude",
+    "ADDRESS",
+    "Leave out this and what depends on it. Takes the patterns of -target. Can be repeated.",
+);
 const EXCLUDE_FILE: Flag =
     Flag::text("exclude-file", "FILE", "Like -exclude for each line of the file.");
 pub const TARGETING: &[Flag] = &[TARGET, TARGET_FILE, EXCLUDE, EXCLUDE_FILE];

@@ -9,6 +9,7 @@ pub fn trials() -> Vec<Trial> {
         every_flag_of_opentofu_works_or_is_refused_by_name,
         mistakes_say_how_to_mend_them,
         a_misplaced_value_is_not_repeated,
+        targets_take_patterns,
         version_names_both_releases,
         bash_completes_commands_and_flags,
         the_log_goes_where_it_is_sent,
@@ -78,6 +79,31 @@ fn a_misplaced_value_is_not_repeated() -> TestResult {
     let project = project();
     project.run("plan -var password= correct-horse").exits(1).lacks("correct-horse");
     project.run("plan -password=correct-horse").exits(1).lacks("correct-horse");
+    Ok(())
+}
+
+fn targets_take_patterns() -> TestResult {
+    let project = project();
+    let resources = r#"
+        resource "terraform_data" "web_a" { count = 2 }
+        resource "terraform_data" "db" {}"#;
+    let calls = r#"
+        module "app" {
+          source = "./m"
+          count  = 3
+        }
+        module "one" { source = "./m" }"#;
+    project.write("m/main.tf", resources).write("main.tf", format!("{resources}{calls}"));
+    project.run("init").success();
+    for (flag, count) in [
+        ("-target=terraform_*.web_*", 2),
+        ("-target=module.app[*].terraform_data.*", 9),
+        ("-target=module.*[*].terraform_data.db", 4),
+        ("-target=module.*.terraform_data.db", 1),
+        ("-exclude=module.*[*].*.web_*", 7),
+    ] {
+        project.run(&format!("plan {flag}")).success().has(&format!("Plan: {count} to add"));
+    }
     Ok(())
 }
 
