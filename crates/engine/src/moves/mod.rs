@@ -1,5 +1,6 @@
 //! `moved` blocks: giving stored objects their new addresses before anything is planned.
 
+mod index;
 mod route;
 mod statement;
 

@@ -7,6 +7,7 @@ use terrane_config::{Config, Repetition};
 use terrane_state::State;
 use terrane_syntax::{Diagnostic, Span};
 
+use super::index::Index;
 use super::route::{Part, Route};
 use crate::graph::Dag;
 
@@ -72,16 +73,18 @@ pub(super) fn in_order(config: &Config, state: &State) -> Result<Vec<Statement>,
     let mut statements = Vec::new();
     collect_stated(config, &mut statements);
     let stated = statements.len();
-    let implied = implied_by_count(config, state, &statements);
+    let stated_ends = index_of(&statements);
+    let implied = implied_by_count(config, state, &statements, &stated_ends);
     statements.extend(implied);
+    let all_ends = index_of(&statements);
 
     let mut dag = Dag::with_vertices(statements.len());
     let implied_at: HashMap<&Route, usize> =
         statements.iter().enumerate().skip(stated).map(|(index, s)| (&s.from, index)).collect();
     for (index, statement) in statements.iter().enumerate() {
-        let rivals = if index < stated { statements.len() } else { stated };
-        for (other, earlier) in statements.iter().enumerate().take(rivals) {
-            if other != index && statement.must_follow(earlier) {
+        let rivals = if index < stated { &all_ends } else { &stated_ends };
+        for other in rivals.overlapping(&[&statement.from, &statement.to]) {
+            if other != index && statement.must_follow(&statements[other]) {
                 dag.connect(index, other);
             }
         }
@@ -95,6 +98,15 @@ pub(super) fn in_order(config: &Config, state: &State) -> Result<Vec<Statement>,
     let order = dag.sorted().map_err(|cycle| circular(&statements, &cycle))?;
     let mut statements: Vec<_> = statements.into_iter().map(Some).collect();
     Ok(order.into_iter().filter_map(|index| statements[index].take()).collect())
+}
+
+fn index_of(statements: &[Statement]) -> Index {
+    let mut index = Index::default();
+    for (at, statement) in statements.iter().enumerate() {
+        index.add(&statement.from, at);
+        index.add(&statement.to, at);
+    }
+    index
 }
 
 fn circular(statements: &[Statement], cycle: &[usize]) -> Diagnostic {
@@ -132,7 +144,13 @@ fn collect_stated(config: &Config, into: &mut Vec<Statement>) {
 /// Adding `count` keeps the one object as `[0]`, and removing it keeps `[0]`, unless a `moved`
 /// block says anything about that resource or module. As in OpenTofu, a module moves this way only
 /// if it has objects of its own.
-fn implied_by_count(config: &Config, state: &State, stated: &[Statement]) -> Vec<Statement> {
+fn implied_by_count(
+    config: &Config,
+    state: &State,
+    stated: &[Statement],
+    ends: &Index,
+) -> Vec<Statement> {
+    let touching = |place: &Route| ends.overlapping(&[place]).into_iter().map(|at| &stated[at]);
     let mut implied = Vec::new();
     let mut imply = |name: Route, (from, to): (InstanceKey, InstanceKey)| {
         implied.push(Statement {
@@ -153,14 +171,14 @@ fn implied_by_count(config: &Config, state: &State, stated: &[Statement]) -> Vec
         let Some(keys) = keys else { continue };
         let name =
             Route::of_module(&address.module).join(&[Part::Resource(address.resource.clone())]);
-        if !stated.iter().any(|statement| statement.mentions_resource(&name)) {
+        if !touching(&name).any(|statement| statement.mentions_resource(&name)) {
             imply(name, keys);
         }
     }
     for module in &modules {
         let Some(keys) = implied_module_keys(config, module) else { continue };
         let route = Route::of_module(module);
-        if !stated.iter().any(|statement| statement.mentions_module(&route)) {
+        if !touching(&route).any(|statement| statement.mentions_module(&route)) {
             imply(route.prefix(route.len() - 1), keys);
         }
     }
