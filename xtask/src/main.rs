@@ -60,7 +60,7 @@ const TASKS: &[Task] = &[
     },
     Task {
         name: "bench",
-        arguments: "ENGINE [WORKLOAD...]",
+        arguments: "ENGINE [--public FOLDER] [PART...]",
         summary: "Time an engine beside OpenTofu and Terraform",
         run: bench::run,
     },

@@ -16,6 +16,7 @@ use sha2::{Digest, Sha256};
 use crate::platform;
 pub use install::{INSTALL, REGISTRY_ENGINE, allow_installing};
 use install::{ensure, run_installer};
+pub use platform::provider_platform;
 
 const OPENTOFU: &str = "1.11.5";
 const TERRAFORM: &str = "1.15.5";
@@ -116,9 +117,8 @@ pub fn provider(need: &str) -> Result<PathBuf, Missing> {
         parts.unwrap_or_else(|| panic!("{need:?} is not NAMESPACE/NAME@VERSION"));
     let package = format!("terraform-provider-{name}");
     let file = format!("{package}_v{version}");
-    let folder = |host: &str| {
-        mirror().join(host).join(source).join(version).join(platform::provider_platform())
-    };
+    let folder =
+        |host: &str| mirror().join(host).join(source).join(version).join(provider_platform());
     let (first, second) = (folder("registry.terraform.io"), folder("registry.opentofu.org"));
     ensure(need, &second.join(&file), |scratch| {
         let mut executable = first.join(&file);

@@ -6,7 +6,7 @@ terraform {
 }
 
 locals {
-  services = { for i in range(1) : i => [for j in range(500) : "svc-${i}-${j}"] }
+  services = { for i in range(var.size / 1000) : i => [for j in range(500) : "svc-${i}-${j}"] }
   names    = toset(flatten(values(local.services)))
 }
 resource "random_id" "key" {

@@ -6,6 +6,6 @@ terraform {
 }
 
 resource "null_resource" "item" {
-  count    = 1000
+  count    = var.size
   triggers = { name = "item-${count.index}", zone = "zone-${count.index % 3}" }
 }

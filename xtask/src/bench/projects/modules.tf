@@ -7,7 +7,7 @@ terraform {
 
 module "team" {
   source = "./team"
-  count  = 250
+  count  = var.size / 4
   name   = "team-${count.index}"
 }
 module "audit" {

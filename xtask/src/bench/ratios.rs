@@ -1,0 +1,105 @@
+//! How many times faster than the faster reference each step is.
+
+use super::measure::measure;
+use super::workloads::{self, *};
+use super::{Bench, Fallible};
+
+const HEADER: &str = "Workload | Step | OpenTofu | Terraform | terrane | Times faster | Target";
+
+/// The variables that terrane gives providers, as a user of the references would set them.
+const PROVIDER_SETTINGS: &[(&str, &str)] = &[
+    ("TF_LOG_SDK", "off"),
+    ("TF_LOG_SDK_PROTO", "off"),
+    ("TF_LOG_SDK_FRAMEWORK", "off"),
+    ("TF_LOG_SDK_HELPER_SCHEMA", "off"),
+    ("TF_LOG_SDK_MUX", "off"),
+    ("TF_LOG_PROVIDER_AWS", "off"),
+    ("TF_LOG_PROVIDER_NULL", "off"),
+    ("TF_LOG_PROVIDER_RANDOM", "off"),
+    ("GOGC", "400"),
+    ("GOMEMLIMIT", "700MiB"),
+];
+
+pub fn aws(bench: &Bench) -> Fallible<()> {
+    let targets = [(FIRST_VALIDATE, 1.5), (VALIDATE, 8.0), (PLAN, 8.0), (WARM_INIT, 5.0)];
+    compare(bench, &workloads::aws(), &targets)
+}
+
+pub fn flat(bench: &Bench) -> Fallible<()> {
+    compare_life(bench, &workloads::flat(1000), 5.0)
+}
+
+pub fn linked(bench: &Bench) -> Fallible<()> {
+    compare_life(bench, &workloads::linked(1000), 15.0)
+}
+
+pub fn modules(bench: &Bench) -> Fallible<()> {
+    compare_life(bench, &workloads::modules(1000), 5.0)
+}
+
+pub fn linked_large(bench: &Bench) -> Fallible<()> {
+    let workload = Workload { name: "linked, 4,000", ..workloads::linked(4000) };
+    compare(bench, &workload.with_steps(&[INIT, PLAN]), &[(PLAN, 80.0)])
+}
+
+pub fn large_state(bench: &Bench) -> Fallible<()> {
+    compare(bench, &workloads::large_state(), &[(STATE_LIST, 5.0), (OUTPUT, 5.0)])
+}
+
+pub fn public_modules(bench: &Bench) -> Fallible<()> {
+    let Some(public) = &bench.public else {
+        eprintln!("Without --public, the public modules are left out.");
+        return Ok(());
+    };
+    let example = |name, steps: &[Step]| Workload {
+        name,
+        checkout: Some(public.join(name)),
+        folder: "examples/complete",
+        steps: steps.to_vec(),
+        ..Workload::default()
+    };
+    let mut label = example("null-label", &[INIT, PLAN_OUTPUTS]);
+    // That file calls modules of the registry.
+    label.files.push(("examples/complete/compatibility.tf", String::new()));
+    compare(bench, &label, &[(PLAN_OUTPUTS, 20.0)])?;
+    compare(bench, &example("vpc", &[INIT, FIRST_VALIDATE, VALIDATE]), &[(VALIDATE, 6.0)])
+}
+
+/// What is left of the ratios once the references' providers run as terrane's do.
+pub fn with_same_settings(bench: &Bench) -> Fallible<()> {
+    let tuned = |name, workload| {
+        let environment = PROVIDER_SETTINGS.iter().map(|&(name, value)| (name, value.into()));
+        Workload { name, environment: environment.collect(), ..workload }
+    };
+    let aws = workloads::aws().with_steps(&[INIT, FIRST_VALIDATE, VALIDATE, PLAN]);
+    compare(bench, &tuned("aws, same settings", aws), &[])?;
+    let flat = workloads::flat(1000).with_steps(&[INIT, PLAN, APPLY, PLAN_AGAIN, DESTROY]);
+    compare(bench, &tuned("flat, same settings", flat), &[])
+}
+
+fn compare_life(bench: &Bench, workload: &Workload, target: f64) -> Fallible<()> {
+    let changing = [PLAN, APPLY, PLAN_AGAIN, DESTROY].map(|step| (step, target));
+    let quick = [(VALIDATE, 5.0), (STATE_LIST, 8.0), (WARM_INIT, 5.0)];
+    compare(bench, workload, &[&changing[..], &quick].concat())
+}
+
+fn compare(bench: &Bench, workload: &Workload, targets: &[(Step, f64)]) -> Fallible<()> {
+    let [tofu, terraform] = &bench.references;
+    let (tofu, terraform, ours) =
+        (measure(tofu, workload)?, measure(terraform, workload)?, measure(&bench.ours, workload)?);
+    for (at, step) in workload.steps.iter().enumerate() {
+        let (tofu, terraform, ours) = (tofu[at].seconds, terraform[at].seconds, ours[at].seconds);
+        let ratio = tofu.min(terraform) / ours;
+        let target = targets.iter().find(|(targeted, _)| targeted == step);
+        let target = target
+            .map_or(String::new(), |(_, least)| format!("{least}{}", bench.mark(ratio >= *least)));
+        let (name, label) = (workload.name, step.label);
+        bench.row(
+            HEADER,
+            format_args!(
+                "{name} | {label} | {tofu:.2} s | {terraform:.2} s | {ours:.3} s | {ratio:.1} | {target}"
+            ),
+        );
+    }
+    Ok(())
+}
