@@ -45,6 +45,7 @@ pub const IGNORE_REMOTE_VERSION: Flag = Flag::switch("ignore-remote-version", ""
 
 pub const JSON: Flag = Flag::switch("json", "Print JSON, for other programs to read.");
 pub const CONCISE: Flag = Flag::switch("concise", "Leave out any lines that report progress.");
+pub const TIMING: Flag = Flag::switch("timing", "Say where the time went, on standard error.");
 pub const SHOW_SENSITIVE: Flag = Flag::switch("show-sensitive", "Show sensitive values too.");
 pub const TEST_DIRECTORY: Flag =
     Flag::text("test-directory", "DIR", "Look for test files in this folder instead of \"tests\".");

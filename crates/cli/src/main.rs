@@ -18,6 +18,7 @@ mod session;
 mod signals;
 mod storage;
 mod terminal;
+mod timing;
 mod variables;
 mod versions;
 
@@ -30,6 +31,7 @@ use crate::args::{Request, help};
 use crate::context::Context;
 use crate::outcome::{Exit, Outcome};
 use crate::terminal::Terminal;
+use crate::timing::Timing;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -49,18 +51,23 @@ fn main() -> ExitCode {
 
 fn run() -> Exit {
     let terminal = Terminal::open();
-    let outcome = catch_unwind(AssertUnwindSafe(|| dispatch(&terminal))).unwrap_or_else(|_| {
-        let detail =
-            "This is a bug in terrane. Changes that it had reported complete are recorded.";
-        terminal.report(Diagnostic::error("terrane crashed", detail));
-        Ok(Exit::CRASH)
-    });
+    let mut timing = None;
+    let outcome = catch_unwind(AssertUnwindSafe(|| dispatch(&terminal, &mut timing)))
+        .unwrap_or_else(|_| {
+            let detail =
+                "This is a bug in terrane. Changes that it had reported complete are recorded.";
+            terminal.report(Diagnostic::error("terrane crashed", detail));
+            Ok(Exit::CRASH)
+        });
     let exit = terminal.finish(outcome);
-    terrane_provider::shut_down_all();
+    terrane_trace::phase("stop providers", terrane_provider::shut_down_all);
+    if let Some(timing) = timing {
+        timing.finish(&terminal);
+    }
     exit
 }
 
-fn dispatch(terminal: &Terminal) -> Outcome {
+fn dispatch(terminal: &Terminal, timing: &mut Option<Timing>) -> Outcome {
     if let Some(candidates) = commands::completions::answer_shell() {
         terminal.print(&candidates);
         return Ok(Exit::SUCCESS);
@@ -77,6 +84,7 @@ fn dispatch(terminal: &Terminal) -> Outcome {
         Request::Run { command, args, directory } => {
             terminal.configure(args.display_options());
             log::info!("running {:?}", command.name);
+            *timing = Some(Timing::start(&args)?);
             let context = Context::enter(terminal.clone(), directory.as_deref(), &args)?;
             return (command.run)(&context, &args);
         }

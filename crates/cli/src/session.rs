@@ -41,8 +41,9 @@ impl<'a> Session<'a> {
             (workspace::current(context)?, variables::gather(context, args)?);
         let mut diagnostics = Diagnostics::new();
         let early = context.early(&variables, &workspace);
-        let config =
-            Loader::disk().load(dir, &early, &installed::Modules::read(context), &mut diagnostics);
+        let config = terrane_trace::phase("start-up: configuration", || {
+            Loader::disk().load(dir, &early, &installed::Modules::read(context), &mut diagnostics)
+        });
         context.terminal.check(diagnostics)?;
         Ok(Session { context, args, workspace, variables, config, encryption: Arc::default() })
     }
@@ -74,7 +75,9 @@ impl<'a> Session<'a> {
         let remote_states =
             RemoteStates::new(self.encryption.clone(), self.context.data_dir.clone());
         let built_in = Arc::new(BuiltinFactory::new(Arc::new(remote_states)));
-        let selections = installed::providers(self.context, requirements, built_in)?;
+        let selections = terrane_trace::phase("start-up: providers", || {
+            installed::providers(self.context, requirements, built_in)
+        })?;
         Ok(selections
             .into_values()
             .map(|selection| (selection.source, selection.factory))

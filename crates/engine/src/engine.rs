@@ -13,6 +13,7 @@ use terrane_schema::Block;
 use terrane_syntax::{Diagnostic, Diagnostics};
 use terrane_value::Value;
 
+use crate::object::Validated;
 use crate::pool::{Factories, ProviderPool};
 
 pub struct Setup {
@@ -66,6 +67,7 @@ pub struct Engine {
     pub(crate) original_dir: PathBuf,
     pub(crate) parallelism: usize,
     pub(crate) deprecations: Deprecations,
+    pub(crate) validated: Validated,
     pub(crate) interrupted: AtomicBool,
     pub(crate) overlooks_unknown_ignores: AtomicBool,
     pub(crate) test: Option<crate::scenario::UnderTest>,
@@ -92,6 +94,7 @@ impl Engine {
             original_dir,
             parallelism: parallelism.max(1),
             deprecations,
+            validated: Validated::default(),
             interrupted: AtomicBool::new(false),
             overlooks_unknown_ignores: AtomicBool::new(false),
             test: None,

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
 use terrane_functions::FileHook;
+use terrane_plan::Fingerprint;
 
 /// Fingerprints only explain an error, so they are not worth reading a large archive twice.
 const SAMPLED_BYTES: u64 = 1 << 20;
@@ -22,7 +23,7 @@ impl FilesRead {
         Arc::new(move |path| paths.lock().extend([path.to_owned()]))
     }
 
-    pub fn fingerprints(&self) -> BTreeMap<String, [u8; 32]> {
+    pub fn fingerprints(&self) -> BTreeMap<String, Fingerprint> {
         let paths = self.0.lock();
         paths
             .iter()
@@ -31,14 +32,14 @@ impl FilesRead {
     }
 }
 
-pub(crate) fn changed(fingerprints: &BTreeMap<String, [u8; 32]>) -> Vec<&str> {
-    let differs = |(path, planned): &(&String, &[u8; 32])| {
+pub(crate) fn changed(fingerprints: &BTreeMap<String, Fingerprint>) -> Vec<&str> {
+    let differs = |(path, planned): &(&String, &Fingerprint)| {
         fingerprint(Path::new(path)).ok().as_ref() != Some(planned)
     };
     fingerprints.iter().filter(differs).map(|(path, _)| path.trim_start_matches("./")).collect()
 }
 
-fn fingerprint(path: &Path) -> io::Result<[u8; 32]> {
+fn fingerprint(path: &Path) -> io::Result<Fingerprint> {
     // Opening a pipe again could block, or take bytes from its reader.
     let metadata = path.metadata()?;
     if !metadata.is_file() {

@@ -7,12 +7,13 @@ use terrane_config::{Import, InputValues};
 use terrane_eval::Environment;
 use terrane_state::State;
 use terrane_syntax::Diagnostics;
+use terrane_trace::Kind;
 use terrane_value::Value;
 
 use crate::Engine;
 use crate::blueprint::{Blueprint, Extras, NodeId, NodeKind, ResourceNode};
 use crate::engine::tidy;
-use crate::graph::{Work, execute};
+use crate::graph::{NamedWork, Work, execute};
 use crate::walk::{Each, Instance, Member, Phase, Walk};
 
 impl Engine {
@@ -35,7 +36,9 @@ pub(crate) fn validate(engine: &Engine, blueprint: &Blueprint) -> Diagnostics {
     let environment = Environment { pure_only: true, ..Environment::default() };
     let validator =
         Validator(Walk::new(engine, blueprint, Phase::Validate, &state, &inputs, environment));
-    let complete = execute(&blueprint.dag, engine.parallelism, &validator);
+    let complete = terrane_trace::phase("validate", || {
+        execute(&blueprint.dag, engine.parallelism, &validator)
+    });
     validator.0.conclude(complete)
 }
 
@@ -62,6 +65,20 @@ impl Work for Validator<'_> {
 
     fn is_halted(&self) -> bool {
         self.0.engine.is_interrupted()
+    }
+}
+
+impl NamedWork for Validator<'_> {
+    fn title(&self) -> &'static str {
+        "validation"
+    }
+
+    fn vertex_name(&self, node: NodeId) -> Option<(Kind, String)> {
+        Some((Kind::Block, self.0.blueprint.name(node)))
+    }
+
+    fn job_name(&self, (): &()) -> String {
+        String::new()
     }
 }
 

@@ -5,7 +5,7 @@ use terrane_syntax::{Call, Diagnostic, Expr};
 use terrane_value::{Type, Value};
 
 use crate::evaluator::{Evaluator, Problems};
-use crate::type_constraint;
+use crate::{Operation, type_constraint};
 
 /// An argument as written, or an element of the one that `...` expands.
 pub(crate) struct Argument<'e> {
@@ -55,8 +55,23 @@ impl Evaluator<'_> {
             Callee::Special(signature) => return self.call_special(signature, &invocation),
         };
         let Some(values) = self.argument_values(&invocation) else { return Value::dynamic() };
+        // The functions that read files, clocks or chance take no collections, so none is remembered.
+        self.remembering((whole, Operation::Own), &values, |this| {
+            this.call_with(function, &invocation, &values)
+        })
+    }
+
+    /// Also tells whether the call went without a warning.
+    fn call_with(
+        &mut self,
+        function: &Function,
+        invocation: &Invocation,
+        values: &[Value],
+    ) -> (Value, bool) {
+        let Invocation { call, whole, .. } = invocation;
         let mut warnings = Vec::new();
-        let result = function.call_with_warnings(&values, self.scope.environment(), &mut warnings);
+        let result = function.call_with_warnings(values, self.scope.environment(), &mut warnings);
+        let silent = warnings.is_empty();
         for warning in
             warnings.into_iter().filter(|_| !self.quiet && !self.concealed).collect::<Vec<_>>()
         {
@@ -65,14 +80,15 @@ impl Evaluator<'_> {
                     .at(whole.span()),
             );
         }
-        result.unwrap_or_else(|error| {
+        let result = result.unwrap_or_else(|error| {
             let hidden = CallError {
                 message: "it can't use these values, which come from a secret".into(),
                 ..error
             };
             let error = if self.concealed { hidden } else { error };
-            self.fail_call(&invocation, &function.signature, error)
-        })
+            self.fail_call(invocation, &function.signature, error)
+        });
+        (result, silent)
     }
 
     fn callee(&mut self, call: &Call) -> Option<Callee> {

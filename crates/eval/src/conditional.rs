@@ -5,6 +5,7 @@ use std::cmp::Ordering;
 use terrane_syntax::{Diagnostic, Expr, ExprKind};
 use terrane_value::{Bound, Path, PathStep, Refinements, Type, Value, common_type, quote, unify};
 
+use crate::Operation;
 use crate::evaluator::Evaluator;
 
 const INCONSISTENT: &str = "Inconsistent conditional result types";
@@ -82,32 +83,41 @@ impl Evaluator<'_> {
         self.convert(value, &ty, expr, INCONSISTENT, what).unwrap_or_else(|| Value::unknown(ty))
     }
 
-    pub fn conditional(&mut self, condition: &Expr, then: &Expr, otherwise: &Expr) -> Value {
+    pub fn conditional(&mut self, parts: [&Expr; 3], whole: &Expr) -> Value {
+        let [condition, then, otherwise] = parts;
         let test = self.condition(condition);
         let choice = test.as_ref().and_then(Value::as_bool);
         let a = self.branch(choice == Some(true), |this| this.eval(then));
         let b = self.branch(choice == Some(false), |this| this.eval(otherwise));
-        let Some(ty) = result_type(&a, &b) else {
+        let Some(test) = test else { return self.choose(None, &a, &b, parts) };
+        let inputs = [test, a, b];
+        let [test, a, b] = &inputs;
+        self.remembering((whole, Operation::Own), &inputs, |this| {
+            (this.choose(Some(test), a, b, parts), true)
+        })
+    }
+
+    /// `test` is `None` if the condition has an error.
+    fn choose(&mut self, test: Option<&Value>, a: &Value, b: &Value, parts: [&Expr; 3]) -> Value {
+        let [_, then, otherwise] = parts;
+        let Some(ty) = result_type(a, b) else {
             return self.fail(|this| {
                 let is_secret = |value: &Value, path: &Path| {
                     value.get_path(path).is_none_or(|part| part.marks().is_secret())
                         && value.deep_marks().is_secret()
                 };
                 let hidden =
-                    |path: &Path| this.concealed || is_secret(&a, path) || is_secret(&b, path);
-                let error = inconsistent(a.ty(), b.ty(), [condition, then, otherwise], &hidden);
-                [condition, then, otherwise]
-                    .into_iter()
-                    .fold(error, |error, expr| this.with_values(error, expr))
+                    |path: &Path| this.concealed || is_secret(a, path) || is_secret(b, path);
+                let error = inconsistent(a.ty(), b.ty(), parts, &hidden);
+                parts.into_iter().fold(error, |error, expr| this.with_values(error, expr))
             });
         };
         let Some(test) = test else { return Value::unknown(ty) };
-        let result = match choice {
+        let result = match test.as_bool() {
             None if a.is_null() && b.is_null() => Value::null(ty),
-            None => test.unknown_like(ty).refine(either(&a, &b)),
+            None => test.unknown_like(ty).refine(either(a, b)),
             Some(choice) => {
-                let (value, other, expr) =
-                    if choice { (&a, &b, then) } else { (&b, &a, otherwise) };
+                let (value, other, expr) = if choice { (a, b, then) } else { (b, a, otherwise) };
                 self.chosen(value, other.ty(), ty, expr)
             }
         };

@@ -207,7 +207,7 @@ impl<'a> Evaluator<'a> {
             ExprKind::BareKey(path) => self.bare_key(path),
             ExprKind::For(each) => self.for_expression(each, expr.span()),
             ExprKind::Conditional { condition, then, otherwise } => {
-                self.conditional(condition, then, otherwise)
+                self.conditional([condition, then, otherwise], expr)
             }
             ExprKind::Unary { op, operand } => self.unary(*op, operand),
             ExprKind::Binary { op, left, right } => self.binary(*op, left, right, expr),

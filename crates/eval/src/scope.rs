@@ -6,6 +6,8 @@ use terrane_functions::{Environment, Function};
 use terrane_syntax::{Call, Diagnostic, Traversal};
 use terrane_value::Value;
 
+use crate::Memo;
+
 /// Gives meaning to the names in an expression.
 pub trait Scope {
     /// The value of what `path` starts with, and how many of its steps that took; the evaluator applies the rest.
@@ -20,6 +22,11 @@ pub trait Scope {
     }
 
     fn environment(&self) -> &Environment;
+
+    /// Where to keep results for later evaluations, if there will be many.
+    fn memo(&self) -> Option<&Memo> {
+        None
+    }
 }
 
 /// A scope with the built-in functions and no names.

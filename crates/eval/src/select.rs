@@ -1,10 +1,11 @@
 //! References, attributes, indexes and splats.
 
-use terrane_syntax::{Diagnostic, Expr, Selector, Span, Step, Traversal};
+use terrane_syntax::{Diagnostic, Expr, ExprKind, Selector, Span, Step, Traversal};
 use terrane_value::{
     Cause, PathError, Refinements, Type, Value, common_type, convert, normalize, quote,
 };
 
+use crate::Operation;
 use crate::evaluator::Evaluator;
 
 /// Why a value has no such part. The wording waits until someone needs it.
@@ -64,6 +65,14 @@ fn index(value: &Value, key: &Value) -> Result<Value, Miss> {
     }
 }
 
+fn are_constant(selectors: &[Selector]) -> bool {
+    selectors.iter().all(|selector| match selector {
+        Selector::Attribute { .. } => true,
+        Selector::Index { key, .. } => matches!(key.kind(), ExprKind::Literal(_)),
+        Selector::Splat { each, .. } => are_constant(each),
+    })
+}
+
 impl Evaluator<'_> {
     pub fn traversal(&mut self, path: &Traversal) -> Value {
         let local =
@@ -119,7 +128,13 @@ impl Evaluator<'_> {
                 Selector::Splat { .. } if self.problems.errors > errors => {
                     (Ok(Value::dynamic()), None)
                 }
-                Selector::Splat { each, span } => (Ok(self.splat(&value, each, span, whole)), None),
+                Selector::Splat { each, span } => {
+                    let place = (whole, Operation::Splat(span.range().start));
+                    let splat = |this: &mut Self| {
+                        (this.splat(&value, each, span, whole), are_constant(each))
+                    };
+                    (Ok(self.remembering(place, std::slice::from_ref(&value), splat)), None)
+                }
             };
             value = part.unwrap_or_else(|miss| {
                 self.fail_in(whole, |this| {

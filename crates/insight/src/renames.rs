@@ -6,7 +6,7 @@ use std::sync::Arc;
 use terrane_address::{InstanceAddr, ProviderConfigAddr};
 use terrane_config::Config;
 use terrane_plan::{Action, Plan, ResourceChange};
-use terrane_value::{Kind, Value};
+use terrane_value::Value;
 
 /// How many addresses of one ambiguous group are listed.
 const SHOWN: usize = 5;
@@ -135,12 +135,7 @@ fn known_attributes(object: &Value) -> Vec<Arc<str>> {
 
 /// The older SDK plans null for an unset argument and stores an empty value, so those count as one.
 fn likeness(object: &Value, attributes: &[Arc<str>]) -> Vec<Option<Value>> {
-    let is_set = |value: &&Value| match value.kind() {
-        Kind::Bool(flag) => flag,
-        Kind::Number(_) => value.as_i64() != Some(0),
-        Kind::String(text) => !text.is_empty(),
-        _ => !value.children().is_empty(),
-    };
+    let is_set = |value: &&Value| !value.is_blank();
     attributes.iter().map(|name| Some(object.get(name).filter(is_set)?.unmark_deep().0)).collect()
 }
 

@@ -16,7 +16,7 @@ pub use change::{
     TriggerEvent,
 };
 pub use event::{Event, EventSink, Operation, Stage};
-pub use plan::{Deferral, Mode, Plan, ResourceAttribute, Tally};
+pub use plan::{Deferral, Fingerprint, Mode, Plan, ResourceAttribute, Tally};
 pub use saved::{PlanFileError, SavedPlan};
 pub use schemas::Schemas;
 pub use step::{Step, StepGraph};

@@ -10,6 +10,9 @@ use terrane_value::{Path, Value};
 
 use crate::{Action, ActionCall, OutputChange, ResourceChange, StepGraph};
 
+/// A SHA-256 hash.
+pub type Fingerprint = [u8; 32];
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Mode {
     #[default]
@@ -43,7 +46,9 @@ pub struct Plan {
     /// The blocks that a later round has to plan.
     pub deferred: Vec<Deferral>,
     /// A fingerprint of each file that a function read, by its path.
-    pub files_read: BTreeMap<String, [u8; 32]>,
+    pub files_read: BTreeMap<String, Fingerprint>,
+    /// The sets of arguments that their providers have found no fault with.
+    pub validated: Vec<Fingerprint>,
     pub steps: StepGraph,
     /// Planning stopped early. Such a plan can be shown, but not applied.
     pub errored: bool,

@@ -76,7 +76,7 @@ impl Storage {
 
     /// Reads without locking or writing anything.
     pub fn read(&self) -> Result<Loaded, Diagnostic> {
-        Ok(self.find(Reading::default())?.loaded)
+        Ok(terrane_trace::phase("start-up: state", || self.find(Reading::default()))?.loaded)
     }
 
     pub(crate) fn delete(&self) -> Result<(), Diagnostic> {

@@ -154,6 +154,17 @@ impl Value {
         !self.is_unknown()
     }
 
+    /// Whether this is false, zero, empty, null or unknown: what a provider's older SDK cannot tell
+    /// from an argument that is not set.
+    pub fn is_blank(&self) -> bool {
+        match self.kind() {
+            Kind::Bool(flag) => !flag,
+            Kind::Number(_) => self.as_i64() == Some(0),
+            Kind::String(text) => text.is_empty(),
+            _ => self.children().is_empty(),
+        }
+    }
+
     /// Whether nothing at any depth is unknown. Takes constant time.
     pub fn is_wholly_known(&self) -> bool {
         self.cause().is_none()

@@ -84,7 +84,9 @@ fn apply_saved(
     view: &View,
     path: &str,
 ) -> Result<&'static State, Diagnostics> {
-    let saved = saved_plan::open(context, args, path, &saved_plan::read_file(path)?)?;
+    let saved = terrane_trace::phase("start-up: saved plan", || {
+        saved_plan::open(context, args, path, &saved_plan::read_file(path)?)
+    })?;
     let plan = saved.plan;
     let operation = saved.begin_apply(view)?;
     view.saved_changes(plan);

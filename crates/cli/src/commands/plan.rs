@@ -55,7 +55,7 @@ fn run(context: &Context, args: &Args) -> Outcome {
     // The providers can exit while the plan is saved and shown.
     operation.engine.close();
     if let Some(path) = args.text(&OUT) {
-        saved_plan::write(path, plan, &operation)?;
+        terrane_trace::phase("save the plan", || saved_plan::write(path, plan, &operation))?;
     }
     match summary {
         Some(form) => {

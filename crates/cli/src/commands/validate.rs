@@ -25,7 +25,7 @@ pub const COMMAND: Command = Command {
     operands: "[DIR]",
     operand_count: 0..=1,
     flags: &[
-        &[flags::JSON, flags::CONCISE, NO_TESTS, flags::TEST_DIRECTORY, QUERY],
+        &[flags::JSON, flags::CONCISE, flags::TIMING, NO_TESTS, flags::TEST_DIRECTORY, QUERY],
         flags::VARIABLES,
     ],
     run,

@@ -54,7 +54,7 @@ impl<'a> Operation<'a> {
         name: &str,
         view: &'a View,
     ) -> Result<Self, Diagnostics> {
-        let state = home.begin(name)?;
+        let state = terrane_trace::phase("start-up: state", || home.begin(name))?;
         let engine = session.engine(Some(keep_until_exit(state.state())), view.progress())?;
         signals::check()?;
         Ok(Operation { session, home, state, inputs, engine, view })
@@ -94,7 +94,9 @@ impl<'a> Operation<'a> {
         signals::check()?;
         let mut diagnostics =
             self.view.during_apply(plan, || self.engine.apply(plan, &self.inputs, &self.state));
-        let stored = diagnostics.ok(self.state.commit()).unwrap_or_default();
+        let stored = diagnostics
+            .ok(terrane_trace::phase("store the state", || self.state.commit()))
+            .unwrap_or_default();
         self.session.context.terminal.check(diagnostics)?;
         Ok(keep_until_exit(stored))
     }

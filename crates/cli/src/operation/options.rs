@@ -61,8 +61,15 @@ const DEPRECATION: Flag = Flag::text(
     "module:WHICH",
     "Warn of deprecated variables and outputs in all modules (the default), local ones, or none.",
 );
-pub const RUNNING: &[Flag] =
-    &[flags::INPUT, PARALLELISM, flags::JSON, flags::CONCISE, flags::SHOW_SENSITIVE, DEPRECATION];
+pub const RUNNING: &[Flag] = &[
+    flags::INPUT,
+    PARALLELISM,
+    flags::JSON,
+    flags::CONCISE,
+    flags::SHOW_SENSITIVE,
+    flags::TIMING,
+    DEPRECATION,
+];
 
 pub fn plan_options(args: &Args, terminal: &Terminal) -> Result<PlanOptions, Diagnostic> {
     let options = PlanOptions {

@@ -59,10 +59,10 @@ impl View {
 
     /// Shows a plan, and then the warnings and errors that came with it.
     pub fn plan(&self, plan: &Plan, schemas: &dyn Schemas) {
-        match &self.style {
+        terrane_trace::phase("show the plan", || match &self.style {
             Some(style) => self.terminal.print(&terrane_render::plan(plan, schemas, style)),
             None => events::plan(plan).for_each(|line| self.terminal.println(line)),
-        }
+        });
         self.terminal.report(Diagnostics::new());
     }
 

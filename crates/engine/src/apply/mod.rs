@@ -17,11 +17,12 @@ use terrane_eval::Environment;
 use terrane_plan::{Action, Import, Mode, Operation, Plan, ResourceChange, Step};
 use terrane_state::{Edit, State, Transaction};
 use terrane_syntax::{Diagnostic, Diagnostics, Severity};
+use terrane_trace::Kind;
 
 use crate::Engine;
 use crate::blueprint::{Blueprint, Extras, NodeId, NodeKind};
 use crate::engine::tidy;
-use crate::graph::{Dag, Work, execute};
+use crate::graph::{Dag, NamedWork, Work, execute};
 use crate::object::Progress;
 use crate::planner::{Removals, store_output};
 use crate::walk::{Expansion, Member, Phase, Walk};
@@ -46,7 +47,7 @@ impl Engine {
         transaction: &Transaction,
     ) -> Diagnostics {
         let mut out = Diagnostics::new();
-        self.try_apply(plan, inputs, transaction, &mut out);
+        terrane_trace::phase("apply", || self.try_apply(plan, inputs, transaction, &mut out));
         tidy(out)
     }
 
@@ -99,6 +100,7 @@ impl Engine {
         let nodes = nameable.map(|id| (blueprint.name(id), id)).collect();
         let applier =
             Applier { walk, plan, transaction, removals: Removals::new(&self.config), nodes };
+        self.validated.reset(&plan.validated);
         out.ok(applier.start())?;
         let complete = execute(&dag, self.parallelism, &applier);
         let failure = transaction.failure();
@@ -170,6 +172,10 @@ impl<'a> Work for Applier<'a> {
                 Step::Evaluate(name) => self.evaluate(self.node(name, out)?, out)?,
                 Step::Configure { provider, afresh } => {
                     let node = self.node(provider, out)?;
+                    if *afresh {
+                        // With other settings, it may judge the same arguments otherwise.
+                        self.walk.engine.validated.reset(&[]);
+                    }
                     self.walk.configure(
                         node,
                         self.walk.provider_configs(node, out)?,
@@ -204,6 +210,30 @@ impl<'a> Work for Applier<'a> {
 
     fn is_halted(&self) -> bool {
         self.walk.engine.is_interrupted()
+    }
+}
+
+impl<'a> NamedWork for Applier<'a> {
+    fn title(&self) -> &'static str {
+        "the apply"
+    }
+
+    fn vertex_name(&self, step: usize) -> Option<(Kind, String)> {
+        let step = &self.plan.steps.steps[step];
+        Some(match step {
+            Step::Evaluate(name) | Step::Configure { provider: name, .. } => {
+                (Kind::Block, name.clone())
+            }
+            Step::Expand(address) => (Kind::Block, address.to_string()),
+            Step::Invoke { call } => {
+                (Kind::Block, self.plan.actions[*call as usize].address.to_string())
+            }
+            _ => (Kind::Resource, self.plan.changes[step.change()?].address.to_string()),
+        })
+    }
+
+    fn job_name(&self, member: &Member<'a>) -> String {
+        member.address.to_string()
     }
 }
 

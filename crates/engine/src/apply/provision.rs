@@ -6,6 +6,7 @@ use terrane_address::InstanceAddr;
 use terrane_config::{OnFailure, Provisioner, When};
 use terrane_plan::{Event, Stage};
 use terrane_syntax::{Body, Diagnostics};
+use terrane_trace::Kind;
 
 use super::Applier;
 use crate::walk::Scope;
@@ -27,6 +28,7 @@ impl Applier<'_> {
             let emit = |stage: Stage<'_>| {
                 engine.events.event(Event::Provisioner { address, type_name, stage })
             };
+            let _span = terrane_trace::span(Kind::Provisioner, || type_name.to_owned());
             let started = Instant::now();
             emit(Stage::Started);
             let found = engine.provisioners.run(

@@ -48,9 +48,12 @@ impl Blueprint {
         extras: Extras<'_>,
         out: &mut Diagnostics,
     ) -> Option<Self> {
-        engine.config.validate(out);
-        out.ok(engine.providers.load_schemas().into_result(()))?;
-        Builder { engine, extras, blueprint: Self::default(), out }.build()
+        let schemas = terrane_trace::phase("start-up: schemas", || engine.providers.load_schemas());
+        terrane_trace::phase("start-up: references", || {
+            engine.config.validate(out);
+            out.ok(schemas.into_result(()))?;
+            Builder { engine, extras, blueprint: Self::default(), out }.build()
+        })
     }
 }
 

@@ -1,10 +1,12 @@
 //! Dependency graphs over plain indexes, and their concurrent execution.
 
 mod schedule;
+mod timing;
 
 use std::collections::VecDeque;
 
-pub(crate) use schedule::{Work, execute, for_each};
+pub(crate) use schedule::{Work, for_each};
+pub(crate) use timing::{NamedWork, execute};
 
 /// Vertices are `0..len`. An edge leads from a vertex to one that it needs.
 #[derive(Clone, Debug, Default)]

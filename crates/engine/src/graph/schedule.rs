@@ -29,7 +29,7 @@ pub(crate) trait Work: Sync {
 }
 
 /// Returns whether every vertex ran and succeeded. `dag` must have no cycle.
-pub(crate) fn execute(dag: &Dag, threads: usize, work: &impl Work) -> bool {
+pub(super) fn run_all(dag: &Dag, threads: usize, work: &impl Work) -> bool {
     let waiting: Vec<usize> = (0..dag.len()).map(|vertex| dag.needs(vertex).len()).collect();
     let ready = (0..dag.len()).filter(|&vertex| waiting[vertex] == 0).map(Task::Begin).collect();
     let pool = Pool {
@@ -82,7 +82,7 @@ pub(crate) fn for_each<T: Sync, U: Send + Sync>(
     }
 
     let results: Vec<_> = items.iter().map(|_| OnceLock::new()).collect();
-    execute(
+    run_all(
         &Dag::with_vertices(items.len()),
         threads,
         &Each(|at: usize| drop(results[at].set(work(&items[at])))),
@@ -228,7 +228,7 @@ mod tests {
     #[test]
     fn a_failed_job_lets_its_siblings_end_and_holds_back_dependents() {
         let work = Meeting { all_running: Barrier::new(3), failing: (1, 0), ran: Mutex::default() };
-        assert!(!execute(&dag(3, &[(1, 0), (2, 1)]), 3, &work));
+        assert!(!run_all(&dag(3, &[(1, 0), (2, 1)]), 3, &work));
         assert_eq!(*work.ran.lock(), [0, 0, 0, 1, 1, 1]);
     }
 }

@@ -8,6 +8,7 @@ mod live;
 mod plan;
 mod progress;
 mod read;
+mod validated;
 
 use std::fmt::Display;
 use std::sync::Arc;
@@ -25,6 +26,7 @@ pub(crate) use apply::Outcome;
 pub(crate) use live::{LiveObject, decode_data};
 pub(crate) use plan::{Desired, Proposal};
 pub(crate) use progress::Progress;
+pub(crate) use validated::Validated;
 
 /// One instance together with the provider process that serves it.
 pub(crate) struct Binding<'a> {

@@ -35,7 +35,7 @@ impl Binding<'_> {
         desired: Desired<'_>,
         out: &mut Diagnostics,
     ) -> Option<Proposal> {
-        self.validate(desired.config, out)?;
+        self.validate_once(desired.config, out)?;
         let replace = if desired.create_before_destroy {
             Action::CreateThenDelete
         } else {

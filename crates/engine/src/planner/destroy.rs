@@ -7,6 +7,7 @@ use terrane_address::{DeposedKey, InstanceAddr};
 use terrane_plan::{Action, Mode, OutputChange, Plan, ResourceChange};
 use terrane_state::Edit;
 use terrane_syntax::{Diagnostics, Severity};
+use terrane_trace::Kind;
 use terrane_value::{Type, Value};
 
 use super::removal::{
@@ -14,7 +15,7 @@ use super::removal::{
 };
 use super::{Goal, Groundwork, Planner, driver, in_order, module_instances};
 use crate::blueprint::{EdgeKind, NodeId, NodeKind};
-use crate::graph::{Work, execute};
+use crate::graph::{NamedWork, Work, execute};
 use crate::object::LiveObject;
 use crate::order::Layout;
 use crate::stored::Obstacles;
@@ -160,6 +161,22 @@ impl<'a> Work for Destroyer<'a> {
 
     fn is_halted(&self) -> bool {
         self.walk.engine.is_interrupted()
+    }
+}
+
+impl<'a> NamedWork for Destroyer<'a> {
+    fn title(&self) -> &'static str {
+        "the plan"
+    }
+
+    fn vertex_name(&self, node: NodeId) -> Option<(Kind, String)> {
+        self.evaluated[node].then(|| (Kind::Block, self.walk.blueprint.name(node)))
+    }
+
+    fn job_name(&self, job: &Job<'a>) -> String {
+        match job {
+            Job::Open(Member { address, .. }) | Job::Destroy(_, address) => address.to_string(),
+        }
     }
 }
 

@@ -7,11 +7,12 @@ use terrane_address::{DeposedKey, InstanceAddr, ResourceMode};
 use terrane_plan::Deferral;
 use terrane_state::{CheckStatus, Edit};
 use terrane_syntax::Diagnostics;
+use terrane_trace::Kind;
 use terrane_value::Cause;
 
 use super::{Goal, Planner};
 use crate::blueprint::{EdgeKind, NodeId, NodeKind, ResourceNode};
-use crate::graph::Work;
+use crate::graph::{NamedWork, Work};
 use crate::walk::{Expansion, Member, Unresolved, Walk, check_total};
 
 pub(super) enum Job<'a> {
@@ -81,6 +82,24 @@ impl<'a> Work for Planner<'a> {
 
     fn is_halted(&self) -> bool {
         self.walk.engine.is_interrupted()
+    }
+}
+
+impl<'a> NamedWork for Planner<'a> {
+    fn title(&self) -> &'static str {
+        if self.goal == Goal::Changes { "the plan" } else { "the refresh" }
+    }
+
+    fn vertex_name(&self, node: NodeId) -> Option<(Kind, String)> {
+        self.selection.nodes[node].then(|| (Kind::Block, self.walk.blueprint.name(node)))
+    }
+
+    fn job_name(&self, job: &Job<'a>) -> String {
+        match job {
+            Job::Declared(Member { address, .. }, _) | Job::Leftover { address, .. } => {
+                address.to_string()
+            }
+        }
     }
 }
 

@@ -145,7 +145,7 @@ impl Writer<'_> {
             self.text += "null";
         } else {
             if attribute.optional {
-                self.optional.push((path.clone(), says_nothing(value)));
+                self.optional.push((path.clone(), value.is_blank()));
             }
             match &attribute.nested {
                 Some(nested) => self.nested_objects(nested.nesting, &nested.block, value, &path),
@@ -183,15 +183,6 @@ fn elements(nesting: Nesting, value: &Value) -> Vec<(Option<PathStep>, Value)> {
         (Some(value.step_to(index)), child.clone().with_marks(value.marks()))
     };
     value.children().iter().enumerate().map(element).collect()
-}
-
-fn says_nothing(value: &Value) -> bool {
-    match value.kind() {
-        Kind::Bool(flag) => !flag,
-        Kind::Number(_) => value.as_i64() == Some(0),
-        Kind::String(text) => text.is_empty(),
-        _ => value.children().is_empty(),
-    }
 }
 
 fn expression(value: &Value) -> String {

@@ -52,6 +52,7 @@ impl Planner<'_> {
         self.record(member.node, change);
         refused?;
         walk.publish(member, Some(after.clone()));
+        self.leave_check_open_if_outdated(member);
         walk.postconditions(member, &after, out)
     }
 

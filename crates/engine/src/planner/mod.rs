@@ -11,6 +11,7 @@ mod options;
 mod outputs;
 mod relevance;
 mod removal;
+mod siblings;
 mod triggers;
 
 use std::collections::{BTreeMap, HashMap};
@@ -104,7 +105,7 @@ impl Engine {
     ) -> (Option<Plan>, Diagnostics) {
         let mut out = Diagnostics::new();
         let plan = Groundwork::lay(self, state, inputs, options, true, &mut out)
-            .and_then(|ground| ground.plan(&mut out));
+            .and_then(|ground| terrane_trace::phase("plan", || ground.plan(&mut out)));
         (plan, tidy(out))
     }
 
@@ -144,6 +145,7 @@ impl<'a> Groundwork<'a> {
     ) -> Option<Self> {
         out.ok(options.check())?;
         engine.warm_up();
+        engine.validated.reset(&[]);
         let mut state = state.clone();
         let moves = if make_moves {
             out.ok(Moves::make(&engine.config, &mut state))?
@@ -217,6 +219,7 @@ impl<'a> Groundwork<'a> {
             .to_string();
         (plan.targets, plan.excludes) = (options.targets.clone(), options.excludes.clone());
         plan.files_read = self.files.fingerprints();
+        plan.validated = self.engine.validated.all();
         if !out.has_errors() {
             out.ok(order::settle(&layout, &mut plan));
         }

@@ -16,6 +16,8 @@ struct Tally {
     passed: usize,
     failed: bool,
     errored: bool,
+    /// Passing is not enough to settle it.
+    open: bool,
     messages: Vec<String>,
 }
 
@@ -33,6 +35,11 @@ impl Checks {
         tally.failed |= status == CheckStatus::Fail;
         tally.errored |= status == CheckStatus::Error;
         tally.messages.extend(message);
+    }
+
+    /// Keeps an object's outcome unknown, unless it fails.
+    pub fn leave_open(&self, node: NodeId, object: &str) {
+        self.0.lock().entry(node).or_default().entry(object.to_owned()).or_default().open = true;
     }
 
     /// Objects that this walk did not check keep their outcome from `earlier`.
@@ -82,7 +89,7 @@ impl Tally {
         let status = match self {
             Self { errored: true, .. } => CheckStatus::Error,
             Self { failed: true, .. } => CheckStatus::Fail,
-            _ if self.passed >= rule_count => CheckStatus::Pass,
+            Self { open: false, .. } if self.passed >= rule_count => CheckStatus::Pass,
             _ => CheckStatus::Unknown,
         };
         CheckedObject {

@@ -22,7 +22,7 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::Mutex;
 use terrane_address::{InstanceAddr, InstanceKey, ModuleInstance};
 use terrane_config::InputValues;
-use terrane_eval::Environment;
+use terrane_eval::{Environment, Memo};
 use terrane_provider::Provider;
 use terrane_state::State;
 use terrane_syntax::{Diagnostic, Diagnostics, Severity};
@@ -67,6 +67,7 @@ pub(crate) struct Walk<'a> {
     /// By provider node.
     providers: Vec<OnceLock<BTreeMap<InstanceKey, Arc<dyn Provider>>>>,
     leases: Leases,
+    memo: Memo,
     /// The instance behind each [`Cause`], which counts from one.
     causes: Mutex<Vec<InstanceAddr>>,
     report: Mutex<Diagnostics>,
@@ -94,6 +95,7 @@ impl<'a> Walk<'a> {
             frames: blueprint.modules.iter().map(|_| OnceLock::new()).collect(),
             providers: blueprint.nodes.iter().map(|_| OnceLock::new()).collect(),
             leases: Leases::default(),
+            memo: Memo::default(),
             causes: Mutex::default(),
             report: Mutex::default(),
         };

@@ -1,6 +1,7 @@
 //! Variables and outputs.
 
 use terrane_config::{InputValue, Output, Variable};
+use terrane_eval::Operation;
 use terrane_syntax::{Diagnostic, Diagnostics, Severity};
 use terrane_value::{Marks, Value};
 
@@ -51,7 +52,15 @@ impl Walk<'_> {
                 variable.span.line()
             )
         };
-        let value = variable.finalize(given.as_ref());
+        let finalize = || variable.finalize(given.as_ref());
+        let value = match argument.zip(given.as_ref()) {
+            // Each instance of a module may be given the same long list.
+            Some((expr, given)) => {
+                let inputs = std::slice::from_ref(&given.value);
+                self.memo.recall((expr, Operation::Conversion), inputs, finalize)
+            }
+            None => finalize(),
+        };
         let value =
             out.ok(value
                 .map_err(|error| if argument.is_some() { error.hint(declared()) } else { error }))?;

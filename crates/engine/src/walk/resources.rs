@@ -25,6 +25,8 @@ pub(crate) struct ResourceSlot {
     values: Mutex<BTreeMap<InstanceKey, Option<Value>>>,
     /// While planning: the instances to be updated or replaced, with their values before and after.
     pub altered: Mutex<BTreeMap<InstanceKey, (Value, Value)>>,
+    /// While planning: some instances that are stored in an earlier provider's shape.
+    pub outdated: OnceLock<Vec<InstanceKey>>,
     whole: OnceLock<Result<Value, Diagnostic>>,
 }
 

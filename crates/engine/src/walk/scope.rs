@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use terrane_address::{InstanceKey, Reference, Subject};
 use terrane_config::Provisioner;
-use terrane_eval::{Environment, Function, PreparedBody, describe_value};
+use terrane_eval::{Environment, Function, Memo, PreparedBody, describe_value};
 use terrane_functions::{CallError, Param, Signature};
 use terrane_provider::Parameter;
 use terrane_schema::Block;
@@ -231,6 +231,10 @@ impl terrane_eval::Scope for Scope<'_> {
 
     fn environment(&self) -> &Environment {
         &self.walk.environment
+    }
+
+    fn memo(&self) -> Option<&Memo> {
+        Some(&self.walk.memo)
     }
 }
 

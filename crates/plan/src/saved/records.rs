@@ -35,6 +35,8 @@ pub(super) struct PlanRecord {
     relevant_attributes: Vec<(InstanceAddr, PathRecord)>,
     deferred: Vec<Deferral>,
     files_read: BTreeMap<String, ByteArray<32>>,
+    #[serde(default)]
+    validated: Vec<ByteArray<32>>,
     steps: StepGraph,
     errored: bool,
     attachments: BTreeMap<String, ByteBuf>,
@@ -159,6 +161,7 @@ impl PlanRecord {
             })?,
             deferred: plan.deferred.clone(),
             files_read: each(&plan.files_read, |(path, hash)| Ok((path.clone(), (*hash).into())))?,
+            validated: plan.validated.iter().copied().map(ByteArray::new).collect(),
             steps: plan.steps.clone(),
             errored: plan.errored,
             attachments: each(attachments, |(name, bytes)| {
@@ -203,6 +206,7 @@ impl PlanRecord {
             })?,
             deferred: self.deferred,
             files_read: each(self.files_read, |(path, hash)| Ok((path, hash.into_array())))?,
+            validated: self.validated.into_iter().map(ByteArray::into_array).collect(),
             steps: self.steps,
             errored: self.errored,
         };

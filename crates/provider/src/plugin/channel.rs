@@ -12,7 +12,7 @@ use http::header::{CONTENT_TYPE, TE};
 use http::{HeaderMap, HeaderValue, Request, Uri};
 use prost::Message;
 use terrane_platform as platform;
-use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::io::{AsyncRead, AsyncWrite, BufReader};
 use tokio::runtime::{Builder, Handle};
 use tokio::sync::{mpsc, oneshot};
 
@@ -22,6 +22,8 @@ use crate::wire::{self, MessageBuffer, Method};
 
 /// Large enough that a schema of many megabytes never waits for flow control.
 const WINDOW: u32 = 1 << 30;
+
+const WRITE_BYTES: usize = 64 << 10;
 
 const STATUS_UNIMPLEMENTED: u32 = 12;
 
@@ -178,10 +180,15 @@ async fn open(
 async fn start_http(
     stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
 ) -> io::Result<SendRequest<Bytes>> {
+    // h2 flushes after each request. Through a pipe, all that are ready go out in one write.
+    let (reader, mut writer) = tokio::io::split(stream);
+    let (requests, queued) = tokio::io::duplex(WRITE_BYTES);
+    let mut queued = BufReader::with_capacity(WRITE_BYTES, queued);
+    tokio::spawn(async move { tokio::io::copy_buf(&mut queued, &mut writer).await });
     let (sender, connection) = h2::client::Builder::new()
         .initial_window_size(WINDOW)
         .initial_connection_window_size(WINDOW)
-        .handshake(stream)
+        .handshake(tokio::io::join(reader, requests))
         .await
         .map_err(io::Error::other)?;
     tokio::spawn(connection);

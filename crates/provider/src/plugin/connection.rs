@@ -10,6 +10,7 @@ use bytes::Bytes;
 use prost::Message;
 use terrane_platform as platform;
 use terrane_syntax::Diagnostic;
+use terrane_trace::Kind;
 
 use super::channel::{CallError, Channel};
 use super::handshake::Handshake;
@@ -45,6 +46,7 @@ pub(super) enum Server {
 }
 
 pub(super) struct Connection {
+    name: String,
     label: String,
     pub protocol: Protocol,
     channel: Arc<Channel>,
@@ -56,6 +58,7 @@ pub(super) struct Connection {
 
 impl Connection {
     pub fn open(origin: &Origin) -> Result<Self, Diagnostic> {
+        let _span = terrane_trace::span(Kind::Launch, || format!("start {}", origin.name));
         let (server, channel, process) = match &origin.server {
             Server::Executable(path) => {
                 let (server, channel, process) = launch(origin, path, platform::PROVIDERS_USE_TCP)?;
@@ -69,6 +72,7 @@ impl Connection {
             pass_on_printed_text(&channel, origin.name.clone());
         }
         Ok(Self {
+            name: origin.name.clone(),
             label: origin.label.clone(),
             protocol: server.protocol,
             channel,
@@ -83,13 +87,17 @@ impl Connection {
         method: Method,
         request: &impl Message,
     ) -> Result<R, Diagnostic> {
-        let answer = self.channel.call(method, request);
+        let answer = {
+            let _span = self.time(method);
+            self.channel.call(method, request)
+        };
         self.decode(method, answer.map_err(|error| self.explain(method, error))?)
     }
 
     /// Makes a call without arguments, and leaves the answer encoded. Except for the schema call,
     /// it is empty if the provider is too old for the call or refuses it.
     pub fn query(&self, method: Method) -> Result<Bytes, Diagnostic> {
+        let _span = self.time(method);
         match self.channel.call(method, &()) {
             Err(CallError::Unimplemented | CallError::Refused(_))
                 if method != Method::GetSchema =>
@@ -106,6 +114,7 @@ impl Connection {
         request: &impl Message,
         each: impl FnMut(Bytes),
     ) -> Result<(), Diagnostic> {
+        let _span = self.time(method);
         self.channel.stream(method, request, each).map_err(|error| self.explain(method, error))
     }
 
@@ -127,9 +136,16 @@ impl Connection {
         self.process.as_ref()?.heap_bytes()
     }
 
+    fn call_name(&self, method: Method) -> &str {
+        method.path(self.protocol).rsplit('/').next().unwrap_or_default()
+    }
+
+    fn time(&self, method: Method) -> terrane_trace::Span {
+        terrane_trace::span(Kind::Call, || format!("{}: {}", self.name, self.call_name(method)))
+    }
+
     fn explain(&self, method: Method, error: CallError) -> Diagnostic {
-        let label = &self.label;
-        let call = method.path(self.protocol).rsplit('/').next().unwrap_or_default();
+        let (label, call) = (&self.label, self.call_name(method));
         match error {
             CallError::Unimplemented => Diagnostic::error(
                 "Provider lacks a feature",

@@ -9,6 +9,16 @@ const GC_PERCENT: &str = "400";
 /// ...until its memory nears this, when it collects as often as it must.
 const MEMORY_LIMIT: &str = "700MiB";
 
+/// The SDK's log, and each part of it: one with no level of its own still gathers every message's
+/// fields before it drops them.
+const SDK_LOGS: [&str; 5] = [
+    "TF_LOG_SDK",
+    "TF_LOG_SDK_PROTO",
+    "TF_LOG_SDK_FRAMEWORK",
+    "TF_LOG_SDK_HELPER_SCHEMA",
+    "TF_LOG_SDK_MUX",
+];
+
 /// The variables to add to the user's own, which `user` looks up.
 pub(super) fn variables(
     provider_name: &str,
@@ -20,8 +30,11 @@ pub(super) fn variables(
         vec![("PLUGIN_MIN_PORT".into(), "10000"), ("PLUGIN_MAX_PORT".into(), "25000")];
     if !logging {
         // Providers otherwise format every trace message, which about doubles their CPU time.
+        if !is_set("TF_LOG_SDK") {
+            defaults.extend(SDK_LOGS.map(|name| (name.into(), "off")));
+        }
         let own_log = format!("TF_LOG_PROVIDER_{}", provider_name.to_uppercase().replace('-', "_"));
-        defaults.extend([("TF_LOG_SDK".into(), "off"), (own_log, "off")]);
+        defaults.push((own_log, "off"));
     }
     if !is_set("GOGC") {
         defaults.extend([("GOGC".into(), GC_PERCENT), ("GOMEMLIMIT".into(), MEMORY_LIMIT)]);
@@ -47,7 +60,7 @@ mod tests {
     #[test]
     fn tuning_yields_to_the_user() {
         let own_log = "TF_LOG_PROVIDER_GOOGLE_BETA";
-        assert_eq!(tuning(false, &[]), ["TF_LOG_SDK", own_log, "GOGC", "GOMEMLIMIT"]);
+        assert_eq!(tuning(false, &[]), [&SDK_LOGS[..], &[own_log, "GOGC", "GOMEMLIMIT"]].concat());
         assert_eq!(tuning(false, &["TF_LOG_SDK", "GOGC"]), [own_log]);
         assert_eq!(tuning(true, &["GOMEMLIMIT"]), ["GOGC"]);
     }

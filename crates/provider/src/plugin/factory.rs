@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock, Weak};
 use parking_lot::Mutex;
 use terrane_address::{ProviderSource, Version};
 use terrane_syntax::Diagnostic;
+use terrane_trace::Kind;
 
 use super::cache::{CacheFile, Description};
 use super::client::Client;
@@ -92,6 +93,9 @@ pub(super) struct Launch {
 
 impl Launch {
     fn wait(&self) -> Result<&Connection, Diagnostic> {
+        let name = || format!("wait for {}", self.origin.name);
+        let _span =
+            self.connection.get().is_none().then(|| terrane_trace::span(Kind::Launch, name));
         self.connection
             .get_or_init(|| Connection::open(&self.origin))
             .as_ref()
@@ -149,6 +153,7 @@ impl Package {
     }
 
     fn load_schema(&self) -> Result<ProviderSchema, Diagnostic> {
+        let _span = terrane_trace::span(Kind::Launch, || format!("schema of {}", self.origin.name));
         let label = &self.origin.label;
         let cached = self.cache.get().and_then(CacheFile::read);
         if let Some(Ok(schema)) = cached.map(|description| schemas::index(label, &description)) {

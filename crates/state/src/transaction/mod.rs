@@ -11,6 +11,7 @@ use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use terrane_syntax::Diagnostic;
+use terrane_trace::Kind;
 
 use crate::delta::Touched;
 use crate::edit::Edit;
@@ -299,6 +300,7 @@ impl Live {
 impl Shared {
     /// Appends in the order of the edits, then lets go of the state while the disk syncs.
     fn log(&self, mut live: MutexGuard<'_, Live>, record: &Record) -> Result<(), Diagnostic> {
+        let _span = terrane_trace::span(Kind::Storage, || "journal".to_owned());
         if !std::mem::replace(&mut live.dirty, true) {
             self.changed.notify_all();
         }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use terrane_syntax::Diagnostic;
+use terrane_trace::Kind;
 
 use super::{ActiveRun, Health, Shared, Stored, Transaction};
 use crate::journal::{self, Header, Journal, Record};
@@ -136,6 +137,7 @@ impl Shared {
         storage: &Storage,
         stored: &mut Stored,
     ) -> Result<Vec<u8>, String> {
+        let _span = terrane_trace::span(Kind::Storage, || "snapshot".to_owned());
         self.back_up(storage, stored)?;
         stored.serial = stored.serial.saturating_add(1);
         self.store(storage, stored, self.picture())

@@ -7,6 +7,7 @@ use super::Scripted;
 pub fn trials() -> Vec<Trial> {
     trials![
         each_configuration_is_launched_once,
+        only_arguments_that_a_plan_has_validated_are_not_validated_again,
         the_schema_is_fetched_once_for_all_commands,
         a_damaged_or_unwritable_cache_only_costs_a_fetch,
         a_development_build_is_never_cached,
@@ -38,6 +39,29 @@ fn each_configuration_is_launched_once() -> TestResult {
         // Not even a zombie is left.
         project.shell("kill -0 $(awk '/Start/ { print $1 }' calls.log)").exits(1);
     }
+    Ok(())
+}
+
+fn only_arguments_that_a_plan_has_validated_are_not_validated_again() -> TestResult {
+    let project = Scripted::new(
+        r#"resource "scripted_thing" "known" {
+             name = "known"
+           }
+           resource "scripted_thing" "late" {
+             name  = "late"
+             value = scripted_thing.known.id
+           }
+           resource "scripted_thing" "secret" {
+             name  = "secret"
+             value = sensitive("hush")
+           }"#,
+    );
+    project.run("plan -out=new.tfplan").success();
+    project.forget_calls();
+    project.run("apply -parallelism=1 new.tfplan").success();
+    let mut calls = project.calls(&["Validate"]);
+    calls.sort();
+    assert_eq!(calls, ["Validate late", "Validate secret"]);
     Ok(())
 }
 

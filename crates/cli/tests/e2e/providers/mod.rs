@@ -7,6 +7,7 @@ mod nesting;
 mod real;
 mod secrets;
 mod signals;
+mod timing;
 
 use std::fs::File;
 use std::ops::{Deref, DerefMut};
@@ -23,6 +24,7 @@ pub fn trials() -> Vec<Trial> {
         real::trials(),
         secrets::trials(),
         signals::trials(),
+        timing::trials(),
     ];
     topics.into_iter().flatten().collect()
 }

@@ -1,0 +1,52 @@
+//! `-timing` and `TERRANE_PROFILE`.
+
+use std::fs::File;
+use std::io::BufWriter;
+
+use terrane_syntax::Diagnostic;
+
+use crate::args::Args;
+use crate::context::setting;
+use crate::flags;
+use crate::terminal::Terminal;
+
+const PROFILE: &str = "TERRANE_PROFILE";
+
+/// What the user wants to know of this run's time.
+pub struct Timing {
+    report: bool,
+    trace: Option<(String, File)>,
+}
+
+impl Timing {
+    /// The file is made at once, so that a wrong path is found before a long run, and `-chdir` has
+    /// no effect on it.
+    pub fn start(args: &Args) -> Result<Timing, Diagnostic> {
+        let create = |path: String| match File::create(&path) {
+            Ok(file) => Ok((path, file)),
+            Err(error) => Err(Diagnostic::error(
+                "Cannot write the profile",
+                format!("{PROFILE} names {path}: {error}."),
+            )),
+        };
+        let trace = setting(PROFILE).map(create).transpose()?;
+        let report = args.is_on(&flags::TIMING);
+        if report || trace.is_some() {
+            terrane_trace::start();
+        }
+        Ok(Timing { report, trace })
+    }
+
+    /// The report goes to standard error, which leaves `-json` and `-markdown` output whole.
+    pub fn finish(self, terminal: &Terminal) {
+        let Some(recording) = terrane_trace::finish() else { return };
+        if let Some((path, file)) = self.trace
+            && let Err(error) = recording.write_trace(BufWriter::new(file))
+        {
+            terminal.eprint(&format!("Warning: cannot write the profile {path}: {error}\n"));
+        }
+        if self.report {
+            terminal.eprint(&format!("\n{}", recording.report()));
+        }
+    }
+}
