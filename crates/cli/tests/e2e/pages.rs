@@ -222,6 +222,12 @@ fn no_copy_of_a_secret_is_in_a_page() -> TestResult {
         resource "terraform_data" "late" { input = var.is_hidden ? sensitive("n0w!") : "th3n!" }
         resource "terraform_data" "url" { input = "db://${nonsensitive(var.long)}@host" }
         resource "terraform_data" "plain" { input = "seen-${var.is_hidden}" }
+        resource "terraform_data" "imported" { count = var.is_hidden ? 1 : 0 }
+        import {
+          for_each = var.is_hidden ? [0] : []
+          to       = terraform_data.imported[each.value]
+          id       = nonsensitive(var.long)
+        }
         output "copy" { value = nonsensitive(var.long) }
         output "hidden" {
           value     = "0utput-${var.is_hidden}"

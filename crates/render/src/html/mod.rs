@@ -48,9 +48,9 @@ impl Page {
 <style>{style}</style>
 </head>
 <body>
+<script type="application/json" id="data">{data}</script>
 {BODY}<pre id="fallback">{fallback}
 The diffs and causes need this page's script. If it stays blocked, save the file and open it from disk.</pre>
-<script type="application/json" id="data">{data}</script>
 <script type="module">{script}</script>
 </body>
 </html>

@@ -179,8 +179,10 @@ export function changeView({ entry, fold }, pane) {
 export function mapView(entries, selected, pane) {
   const all = [...new Set(entries.flatMap((entry) => entry.block ?? []))];
   if (all.length === 0) return [remark("None of these changes belongs to a resource.")];
-  const drawn = new Set(all.slice(0, MOST.mapped));
-  const limit = ` These are the first ${drawn.size} of ${all.length}; search or filter for others.`;
+  const position = selected.block === null ? 0 : all.indexOf(selected.block);
+  const first = position - (position % MOST.mapped);
+  const drawn = new Set(all.slice(first, first + MOST.mapped));
+  const limit = ` These are blocks ${first + 1} to ${first + drawn.size} of ${all.length}; select or filter for others.`;
   const legend = "An arrow leads to a block that depends on it, directly or through others.";
   return [
     remark(legend + (drawn.size < all.length ? limit : "")),

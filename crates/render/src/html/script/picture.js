@@ -6,8 +6,8 @@ import { element, shape } from "./dom.js";
 /** @typedef {import("./data.js").Entry} Entry */
 /** @typedef {{column: number, row: number}} Cell */
 
-const BOX = { height: 42, gapAcross: 40, gapDown: 10, margin: 3, padding: 9, letter: 6.95 };
-const LABEL_LETTERS = { fewest: 22, most: 48 };
+const BOX = { height: 42, gapAcross: 40, gapDown: 10, margin: 6, padding: 9, letter: 6.95 };
+const LABEL_LETTERS = { fewest: 20, crowded: 30, most: 48 };
 
 /**
  * @param {Map<number, number[]>} links each block after those that it needs
@@ -39,6 +39,22 @@ function layOut(links) {
     }
   }
   return cells;
+}
+
+/**
+ * The path between two boxes, given their top left corners. It passes other columns between two rows.
+ * @param {{x: number, y: number}} from
+ * @param {{x: number, y: number}} to
+ * @param {number} width
+ * @returns {string}
+ */
+function arrow(from, to, width) {
+  const [start, end, lane] = [from.y + BOX.height / 2, to.y + BOX.height / 2, to.y - BOX.gapDown / 2];
+  const [x, span] = [from.x + width, BOX.gapAcross - 6];
+  const bend = (/** @type {number} */ drop) => `c${span / 2} 0 ${span / 2} ${drop} ${span} ${drop}`;
+  const lastGap = to.x - BOX.gapAcross;
+  const way = lastGap > x ? `${bend(lane - start)}H${lastGap}${bend(end - lane)}` : bend(end - start);
+  return `M${x} ${start}${way}H${to.x - 1}m-5-4l5 4l-5 4`;
 }
 
 /**
@@ -84,8 +100,8 @@ export function picture(links, { current, room, open }) {
   const widthOf = (/** @type {number} */ letters) => letters * BOX.letter + 2 * BOX.padding + 1;
   const longest = Math.max(...[...cells.keys()].map((block) => page.blocks[block].name.length));
   const share = (room - 2 * BOX.margin + BOX.gapAcross) / columns - BOX.gapAcross;
-  const wanted = widthOf(Math.min(longest, LABEL_LETTERS.most));
-  const width = Math.floor(Math.max(widthOf(LABEL_LETTERS.fewest), Math.min(share, wanted)));
+  const wanted = widthOf(Math.max(LABEL_LETTERS.fewest, Math.min(longest, LABEL_LETTERS.most)));
+  const width = Math.floor(Math.min(wanted, Math.max(share, widthOf(LABEL_LETTERS.crowded))));
   const corner = (/** @type {number} */ block) => {
     const { column, row } = cells.get(block) ?? { column: 0, row: 0 };
     const x = BOX.margin + column * (width + BOX.gapAcross);
@@ -94,11 +110,8 @@ export function picture(links, { current, room, open }) {
 
   const edges = [...links].flatMap(([block, needs]) =>
     needs.map((need) => {
-      const [from, to] = [corner(need), corner(block)];
-      const [x, start, end] = [from.x + width, from.y + BOX.height / 2, to.y + BOX.height / 2];
-      const bend = x + BOX.gapAcross / 2;
-      const curve = `M${x} ${start}C${bend} ${start} ${bend} ${end} ${x + BOX.gapAcross - 5} ${end}`;
-      return { ends: [need, block], path: shape("path", { d: `${curve}H${to.x - 1}m-5-4l5 4l-5 4` }) };
+      const d = arrow(corner(need), corner(block), width);
+      return { ends: [need, block], path: shape("path", { d }) };
     }),
   );
   const light = (/** @type {number | null} */ block) => {
