@@ -12,8 +12,8 @@ use crate::{
 
 /// A module, a resource or an instance, with everything in it.
 ///
-/// `[*]` stands for any key or none, and `*` in a name for any run of characters. The last step
-/// selects all its instances when it has no key; an earlier step without a key is taken literally.
+/// `[*]` stands for any key or none, and `*` in a name for any run of characters. A step without a
+/// key selects all its instances, except before the last step of a plain address, as in the references.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Target {
     modules: Arc<[(Arc<str>, KeyPattern)]>,
@@ -122,7 +122,14 @@ impl Target {
         } else {
             Some((cursor.resource()?, KeyPattern::read(cursor)?))
         };
-        Ok(Self { modules: modules.into(), resource })
+        let plain = Self { modules: modules.clone().into(), resource };
+        if plain.exact().is_some() {
+            return Ok(plain);
+        }
+        for (_, key) in modules.iter_mut().filter(|(_, key)| !key.names_one()) {
+            *key = KeyPattern::Any;
+        }
+        Ok(Self { modules: modules.into(), ..plain })
     }
 }
 

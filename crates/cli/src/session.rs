@@ -6,7 +6,7 @@ use std::sync::Arc;
 use terrane_config::{Config, EarlyContext, Loader};
 use terrane_engine::{Engine, Factories, Setup};
 use terrane_install::Requirements;
-use terrane_plan::EventSink;
+use terrane_plan::{EventSink, Mode};
 use terrane_provider::BuiltinFactory;
 use terrane_state::State;
 use terrane_syntax::{Diagnostic, Diagnostics};
@@ -60,14 +60,21 @@ impl<'a> Session<'a> {
     }
 
     /// Planning an empty folder would destroy everything, and usually means the wrong folder.
+    pub fn require_configuration_for(&self, mode: Mode) -> Result<(), Diagnostic> {
+        let hint = "To destroy all that the state holds, run \"terrane destroy\".";
+        match mode {
+            Mode::Destroy => Ok(()),
+            _ => self.require_configuration().map_err(|error| error.hint(hint)),
+        }
+    }
+
     pub fn require_configuration(&self) -> Result<(), Diagnostic> {
         if !self.config.module.files.is_empty() {
             return Ok(());
         }
         let folder = std::path::absolute(self.config.module.dir.join(".")).unwrap_or_default();
         let detail = format!("{} holds no .tf or .tofu file.", folder.display());
-        let hint = "Go to the project's folder. To destroy all that the state holds, run \"terrane destroy\".";
-        Err(Diagnostic::error("No configuration files", detail).hint(hint))
+        Err(Diagnostic::error("No configuration files", detail).hint("Go to the project's folder."))
     }
 
     /// The installed providers that meet `requirements`, by the address that the state is to hold.

@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use terrane_address::{ConfigResource, InstanceAddr, ModuleInstance, Target};
 use terrane_state::State;
+use terrane_syntax::Diagnostic;
 
 use crate::blueprint::{Ancestry, Blueprint, NodeId, NodeKind};
 
@@ -24,6 +25,27 @@ pub(crate) struct Selection<'a> {
 impl Targeting<'_> {
     pub fn is_partial(&self) -> bool {
         !self.targets.is_empty() || !self.excludes.is_empty()
+    }
+
+    /// A mistyped `-exclude` would otherwise let through just what it was to hold back.
+    pub fn warn_of_strays(&self, blueprint: &Blueprint) -> Vec<Diagnostic> {
+        let is_stray = |target: &&Target| {
+            let mut resources = blueprint.ids().filter_map(|id| blueprint.resource_address(id));
+            !resources.any(|address| target.touches_config(address))
+        };
+        let warn = |(flag, list): (&'static str, &[Target])| -> Vec<_> {
+            let warning = |target| {
+                let detail =
+                    format!("No resource of the configuration or the state matches {target}.");
+                Diagnostic::warning(format!("{flag} selects nothing"), detail)
+                    .hint("Check its spelling.")
+            };
+            list.iter().filter(is_stray).map(warning).collect()
+        };
+        [("-target", self.targets), ("-exclude", self.excludes)]
+            .into_iter()
+            .flat_map(warn)
+            .collect()
     }
 
     fn admits(&self, address: &InstanceAddr) -> bool {

@@ -115,9 +115,7 @@ fn plan_and_apply(
     }
     let destroying = options.mode == Mode::Destroy;
     let session = Session::open(context, args)?;
-    if !destroying {
-        session.require_configuration()?;
-    }
+    session.require_configuration_for(options.mode)?;
     let operation = Operation::begin(session, if destroying { "destroy" } else { "apply" }, view)?;
     let mut earlier_rounds = Vec::new();
     loop {

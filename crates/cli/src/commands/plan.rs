@@ -1,7 +1,7 @@
 //! `terrane plan`.
 
 use terrane_insight::Renames;
-use terrane_plan::{Mode, Plan};
+use terrane_plan::Plan;
 use terrane_syntax::{Diagnostic, Diagnostics};
 
 use crate::args::{Args, Command, Flag};
@@ -47,9 +47,7 @@ fn run(context: &Context, args: &Args) -> Outcome {
     args.text(&GENERATE_MOVED_OUT).map(generated::require_unused).transpose()?;
     let summary = summary::requested(args)?;
     let session = Session::open(context, args)?;
-    if options.mode != Mode::Destroy {
-        session.require_configuration()?;
-    }
+    session.require_configuration_for(options.mode)?;
     let operation = Operation::begin(session, "plan", &view)?;
     let plan = operation.plan(&options)?;
     // The providers can exit while the plan is saved and shown.

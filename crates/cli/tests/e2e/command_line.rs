@@ -99,11 +99,14 @@ fn targets_take_patterns() -> TestResult {
         ("-target=terraform_*.web_*", 2),
         ("-target=module.app[*].terraform_data.*", 9),
         ("-target=module.*[*].terraform_data.db", 4),
-        ("-target=module.*.terraform_data.db", 1),
+        ("-target=module.*.terraform_data.db", 4),
+        ("-exclude=module.app.terraform_data.*", 6),
         ("-exclude=module.*[*].*.web_*", 7),
     ] {
-        project.run(&format!("plan {flag}")).success().has(&format!("Plan: {count} to add"));
+        let output = project.run(&format!("plan {flag}")).success();
+        output.has(&format!("Plan: {count} to add")).lacks("selects nothing");
     }
+    project.run("plan -exclude=module.ap.*.*").success().has("-exclude selects nothing");
     Ok(())
 }
 

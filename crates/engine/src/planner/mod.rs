@@ -195,6 +195,7 @@ impl<'a> Groundwork<'a> {
                 Diagnostic::warning("Resource targeting is in effect", detail)
                     .hint("Run `terrane plan` without them afterwards."),
             );
+            out.extend(options.targeting().warn_of_strays(&self.blueprint));
         }
         let (mut plan, layout) = match options.mode {
             Mode::Destroy => destroy::plan(self, out)?,
