@@ -16,21 +16,6 @@ pub fn evaluate(expr: &Expr, scope: &dyn Scope, diagnostics: &mut Diagnostics) -
     if evaluator.finish(diagnostics) || value.is_unknown() { value } else { Value::dynamic() }
 }
 
-/// As [`evaluate`], converted to `ty`. `what` names the value in the error, as in `"count"` or `the condition`.
-pub fn evaluate_as(
-    expr: &Expr,
-    ty: &Type,
-    what: &str,
-    scope: &dyn Scope,
-    diagnostics: &mut Diagnostics,
-) -> Value {
-    let mut evaluator = Evaluator::new(scope);
-    let value = evaluator.eval(expr);
-    let value = evaluator.convert(&value, ty, expr, "Incorrect value type", what);
-    let succeeded = evaluator.finish(diagnostics);
-    value.filter(|_| succeeded).unwrap_or_else(|| Value::unknown(ty.clone()))
-}
-
 /// What went wrong in part of an evaluation.
 #[derive(Default)]
 pub(crate) struct Problems {

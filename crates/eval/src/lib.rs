@@ -21,7 +21,7 @@ mod template;
 
 pub use body::{PreparedBody, References, body_references, decode_body, locate};
 pub use constraint::{TypeConstraint, type_constraint};
-pub use evaluator::{evaluate, evaluate_as};
+pub use evaluator::evaluate;
 pub use format::{format_type, format_value};
 pub use memo::{Memo, Operation};
 pub use report::describe_value;

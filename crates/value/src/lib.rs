@@ -22,7 +22,7 @@ mod value;
 mod walk;
 
 pub use build::common_type;
-pub use convert::{can_convert, can_convert_safely, convert, unify, unify_safe};
+pub use convert::{can_convert, convert, unify};
 pub use marking::PathMarks;
 pub use marks::{Deprecation, Marks};
 pub use num_bigint::BigInt;

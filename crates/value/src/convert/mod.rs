@@ -32,19 +32,9 @@ pub fn can_convert(from: &Type, to: &Type) -> bool {
     check(from, to, Mode::Any).is_ok()
 }
 
-/// Whether all values of type `from` convert to `to` without loss.
-pub fn can_convert_safely(from: &Type, to: &Type) -> bool {
-    check(from, to, Mode::Safe).is_ok()
-}
-
 /// The one type to [`convert`] values of all these types to, as a conditional does. That can still fail for a value.
 pub fn unify<'a>(types: impl IntoIterator<Item = &'a Type>) -> Option<Type> {
     unify_as(types, Mode::Any)
-}
-
-/// As [`unify`], counting only conversions that can't fail.
-pub fn unify_safe<'a>(types: impl IntoIterator<Item = &'a Type>) -> Option<Type> {
-    unify_as(types, Mode::Safe)
 }
 
 /// Converts a value whose type has passed [`check`].

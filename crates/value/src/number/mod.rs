@@ -121,17 +121,6 @@ impl Number {
         }
     }
 
-    /// This number rounded to `precision` bits.
-    pub fn with_precision(&self, precision: u32) -> Number {
-        let Some(float) = self.float() else { return self.clone() };
-        Number::from_float(Float::rounded(
-            float.negative,
-            float.mantissa.clone(),
-            float.exponent,
-            precision.max(1),
-        ))
-    }
-
     pub fn is_infinite(&self) -> bool {
         matches!(self.0, Repr::Infinite { .. })
     }
@@ -235,11 +224,7 @@ impl Number {
         if self.has_minus_sign() { self.negate() } else { self.clone() }
     }
 
-    /// Rounds towards zero. Like `floor` and `ceil`, keeps the precision and never gives negative zero.
-    pub fn trunc(&self) -> Number {
-        self.whole(0)
-    }
-
+    /// Like `ceil`, keeps the precision and never gives negative zero.
     pub fn floor(&self) -> Number {
         self.whole(-i8::from(self.is_negative() && !self.is_integer()))
     }
