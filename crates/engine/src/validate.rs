@@ -13,7 +13,7 @@ use terrane_value::Value;
 use crate::Engine;
 use crate::blueprint::{Blueprint, Extras, NodeId, NodeKind, ResourceNode};
 use crate::engine::tidy;
-use crate::graph::{NamedWork, Work, execute};
+use crate::graph::{NamedWork, Turn, Work, execute};
 use crate::walk::{Each, Instance, Member, Phase, Walk};
 
 impl Engine {
@@ -48,7 +48,7 @@ impl Work for Validator<'_> {
     type Job = ();
 
     /// Whatever fails is simply unknown to the rest, so one run finds the errors of all blocks.
-    fn begin(&self, node: NodeId) -> Option<Vec<()>> {
+    fn begin(&self, node: NodeId, _: &Turn<'_>) -> Option<Vec<()>> {
         if self.0.blueprint.nodes[node].sound {
             self.0.attempt(|out| self.check(node, out));
         }

@@ -26,6 +26,9 @@ pub trait ProviderFactory: Send + Sync {
     fn version(&self) -> Option<&Version>;
 }
 
+/// Waits for a validation that is under way, and says whether it passed without a remark.
+pub type Awaited = Box<dyn FnOnce() -> bool>;
+
 /// A running provider. Every method blocks, and many threads may call at once.
 ///
 /// Marks on arguments are dropped, so results carry none. A result conforms to its schema's
@@ -38,6 +41,12 @@ pub trait Provider: Send + Sync {
     /// Checks the configuration of a resource, data source, ephemeral resource or action.
     /// Needs no `configure` first.
     fn validate(&self, kind: TypeKind, type_name: &str, config: &Value) -> Reply<()>;
+
+    /// Sets [`Self::validate`] going for a resource, and gives the means to wait for its answer.
+    /// `None` if nothing would be gained by that.
+    fn start_validation(&self, _type_name: &str, _config: &Value) -> Option<Awaited> {
+        None
+    }
 
     /// `engine_version` is the language version that the provider is told it runs under.
     fn configure(&self, engine_version: &str, config: &Value) -> Reply<()>;

@@ -18,6 +18,6 @@ pub use calls::{
     ReadRequest,
 };
 pub use catalog::{Capabilities, FunctionSignature, Parameter, ProviderSchema, TypeKind};
-pub use contract::{Provider, ProviderFactory};
+pub use contract::{Awaited, Provider, ProviderFactory};
 pub use plugin::{Growth, PluginFactory, is_process_failure, reattached_providers, shut_down_all};
 pub use reply::{Notice, Reply};

@@ -36,7 +36,7 @@ pub use model::{
 pub use object::{Attributes, Status, StoredObject};
 pub use run::{Change, ChangeKind, Run};
 pub use storage::{Loaded, Storage};
-pub use transaction::{Intent, Options, Transaction};
+pub use transaction::{Announcement, Intent, Options, Transaction};
 
 /// The `terraform_version` of what we write: the OpenTofu release whose formats we follow.
 pub const ENGINE_VERSION: &str = "1.11.5";

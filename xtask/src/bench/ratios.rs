@@ -6,7 +6,7 @@ use super::{Bench, Fallible};
 
 const HEADER: &str = "Workload | Step | OpenTofu | Terraform | terrane | Times faster | Target";
 
-/// The variables that terrane gives providers, as a user of the references would set them.
+/// The variables besides `GOGC` that terrane gives providers, as a user of the references would set them.
 const PROVIDER_SETTINGS: &[(&str, &str)] = &[
     ("TF_LOG_SDK", "off"),
     ("TF_LOG_SDK_PROTO", "off"),
@@ -16,7 +16,6 @@ const PROVIDER_SETTINGS: &[(&str, &str)] = &[
     ("TF_LOG_PROVIDER_AWS", "off"),
     ("TF_LOG_PROVIDER_NULL", "off"),
     ("TF_LOG_PROVIDER_RANDOM", "off"),
-    ("GOGC", "400"),
     ("GOMEMLIMIT", "700MiB"),
 ];
 
@@ -67,14 +66,15 @@ pub fn public_modules(bench: &Bench) -> Fallible<()> {
 
 /// What is left of the ratios once the references' providers run as terrane's do.
 pub fn with_same_settings(bench: &Bench) -> Fallible<()> {
-    let tuned = |name, workload| {
-        let environment = PROVIDER_SETTINGS.iter().map(|&(name, value)| (name, value.into()));
+    let tuned = |name, gc_percent, workload| {
+        let settings = PROVIDER_SETTINGS.iter().copied().chain([("GOGC", gc_percent)]);
+        let environment = settings.map(|(name, value)| (name, value.into()));
         Workload { name, environment: environment.collect(), ..workload }
     };
     let aws = workloads::aws().with_steps(&[INIT, FIRST_VALIDATE, VALIDATE, PLAN]);
-    compare(bench, &tuned("aws, same settings", aws), &[])?;
+    compare(bench, &tuned("aws, same settings", "400", aws), &[])?;
     let flat = workloads::flat(1000).with_steps(&[INIT, PLAN, APPLY, PLAN_AGAIN, DESTROY]);
-    compare(bench, &tuned("flat, same settings", flat), &[])
+    compare(bench, &tuned("flat, same settings", "800", flat), &[])
 }
 
 fn compare_life(bench: &Bench, workload: &Workload, target: f64) -> Fallible<()> {

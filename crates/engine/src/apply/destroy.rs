@@ -4,11 +4,12 @@ use terrane_address::DeposedKey;
 use terrane_config::When;
 use terrane_plan::{Operation, ResourceChange};
 use terrane_provider::{Object, TypeKind};
-use terrane_state::{ChangeKind, Edit};
+use terrane_state::{ChangeKind, Edit, Intent};
 use terrane_syntax::Diagnostics;
 
 use super::{Applier, mismatch};
 use crate::blueprint::ROOT;
+use crate::graph::Turn;
 use crate::object::{Binding, LiveObject, Outcome, Progress};
 use crate::walk::Each;
 
@@ -18,6 +19,7 @@ impl Applier<'_> {
         &self,
         change: &ResourceChange,
         deposed: Option<&DeposedKey>,
+        turn: &Turn<'_>,
         out: &mut Diagnostics,
     ) -> Option<()> {
         let (walk, address) = (&self.walk, &change.address);
@@ -39,13 +41,22 @@ impl Applier<'_> {
             walk.bind_to(provider, change.provider_key.clone(), address, &schema, &frame, out)?;
         let object = self.planned_prior(&binding, change, out)?;
 
+        let intention = binding.intention(ChangeKind::Delete, deposed, object.value());
+        let intent = out.ok(self.transaction.begin(intention))?;
+        let _place = self.underway.enter();
         let progress = binding.start(Operation::Delete, deposed, Some(object.value()));
         let provisioned = if deposed.is_some() || object.is_tainted() {
             Some(())
         } else {
             self.provision_destroy(change, out)
         };
-        let done = provisioned.and_then(|()| self.delete(&binding, &object, change, deposed, out));
+        let edits = match provisioned {
+            Some(()) => delete(&binding, &intent, &object, change, deposed, out),
+            None => Some(Vec::new()),
+        };
+        turn.give_up();
+        let stored = edits.and_then(|edits| out.ok(self.transaction.finish(intent, edits)));
+        let done = provisioned.and(stored).filter(|()| !out.has_errors());
         progress.end(done.is_some(), None);
         done
     }
@@ -77,34 +88,6 @@ impl Applier<'_> {
         )
     }
 
-    fn delete(
-        &self,
-        binding: &Binding<'_>,
-        object: &LiveObject,
-        change: &ResourceChange,
-        deposed: Option<&DeposedKey>,
-        out: &mut Diagnostics,
-    ) -> Option<()> {
-        let nothing = binding.schema.block.null_value();
-        let planned = Object {
-            value: nothing.clone(),
-            private: change.private.clone(),
-            identity: object.identity.clone(),
-        };
-        let intent = out.ok(self.transaction.begin(binding.intention(
-            ChangeKind::Delete,
-            deposed,
-            object.value(),
-        )))?;
-        let edits = match binding.apply(&intent, Some(object), &planned, &nothing, out) {
-            Outcome::Gone => vec![binding.store(deposed, None, out)?],
-            Outcome::Exists(remains) => vec![binding.store(deposed, Some(&remains), out)?],
-            Outcome::Unchanged => Vec::new(),
-            Outcome::InDoubt => return None,
-        };
-        out.ok(self.transaction.finish(intent, edits)).filter(|()| !out.has_errors())
-    }
-
     pub(super) fn forget(&self, change: &ResourceChange, out: &mut Diagnostics) -> Option<()> {
         let (address, deposed) = (&change.address, change.deposed.as_ref());
         let progress =
@@ -113,5 +96,28 @@ impl Applier<'_> {
             self.record(Edit::Remove { address: address.clone(), deposed: deposed.cloned() }, out);
         progress.end(done.is_some(), None);
         done
+    }
+}
+
+/// The edits that record the outcome; `None` if that is in doubt.
+fn delete(
+    binding: &Binding<'_>,
+    intent: &Intent,
+    object: &LiveObject,
+    change: &ResourceChange,
+    deposed: Option<&DeposedKey>,
+    out: &mut Diagnostics,
+) -> Option<Vec<Edit>> {
+    let nothing = binding.schema.block.null_value();
+    let planned = Object {
+        value: nothing.clone(),
+        private: change.private.clone(),
+        identity: object.identity.clone(),
+    };
+    match binding.apply(intent, Some(object), &planned, &nothing, out) {
+        Outcome::Gone => Some(vec![binding.store(deposed, None, out)?]),
+        Outcome::Exists(remains) => Some(vec![binding.store(deposed, Some(&remains), out)?]),
+        Outcome::Unchanged => Some(Vec::new()),
+        Outcome::InDoubt => None,
     }
 }

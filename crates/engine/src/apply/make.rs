@@ -4,12 +4,13 @@ use terrane_address::DeposedKey;
 use terrane_config::When;
 use terrane_plan::{Action, Operation, ResourceChange};
 use terrane_schema::{Violation, check_compatible};
-use terrane_state::{ChangeKind, Edit, Status};
+use terrane_state::{Announcement, ChangeKind, Edit, Status};
 use terrane_syntax::{Diagnostic, Diagnostics};
 use terrane_value::Value;
 
 use super::{Applier, mismatch};
 use crate::files;
+use crate::graph::Turn;
 use crate::object::{Binding, Desired, LiveObject, Outcome, Proposal};
 use crate::walk::Member;
 
@@ -22,6 +23,7 @@ struct Making<'a> {
     prior: Option<LiveObject>,
     /// Where the object to be replaced goes, once there is a new one.
     depose: Option<&'a DeposedKey>,
+    turn: &'a Turn<'a>,
 }
 
 impl Applier<'_> {
@@ -29,6 +31,7 @@ impl Applier<'_> {
         &self,
         change: &ResourceChange,
         depose: Option<&DeposedKey>,
+        turn: &Turn<'_>,
         out: &mut Diagnostics,
     ) -> Option<()> {
         let walk = &self.walk;
@@ -41,10 +44,19 @@ impl Applier<'_> {
             Action::Update => Some(self.planned_prior(&binding, change, out)?),
             _ => None,
         };
-        let making = Making { member: &member, binding: &binding, change, prior, depose };
-        let proposal = self.plan_again(&making, &config, out)?;
+        let making = Making { member: &member, binding: &binding, change, prior, depose, turn };
+        // The intent to create goes to disk while the provider plans. An update may not be needed.
+        let announced = match making.prior {
+            None => Some(self.announce_create(&making, &config, out)?),
+            Some(_) => None,
+        };
+        let Some(proposal) = self.plan_again(&making, &config, out) else {
+            out.ok(self.transaction.withdraw(announced?));
+            return None;
+        };
 
         let operation = if making.prior.is_some() { Operation::Update } else { Operation::Create };
+        let place = self.underway.enter();
         let progress = (proposal.action != Action::NoOp)
             .then(|| binding.start(operation, None, making.prior.as_ref().map(LiveObject::value)));
         let value = match &making.prior {
@@ -52,11 +64,26 @@ impl Applier<'_> {
             Some(prior) if proposal.after.value.known_equals(prior.value()) == Some(true) => {
                 self.restate(&making, prior, &proposal, out)
             }
-            _ => self.carry_out(&making, &proposal, &config, out),
+            _ => self.carry_out(&making, announced, &proposal, &config, out),
         };
         progress.into_iter().for_each(|progress| progress.end(value.is_some(), value.as_ref()));
+        drop(place);
         walk.publish(&member, value.clone());
         walk.postconditions(&member, &value?, out)
+    }
+
+    fn announce_create(
+        &self,
+        making: &Making<'_>,
+        config: &Value,
+        out: &mut Diagnostics,
+    ) -> Option<Announcement> {
+        let Making { binding, change, .. } = making;
+        let intention = |object: &Value| binding.intention(ChangeKind::Create, None, object);
+        // The plan has the provider's defaults, and the arguments have what was unknown then.
+        let planned = Some(intention(&change.after)).filter(|planned| planned.clue.is_some());
+        let configured = || intention(&binding.schema.block.mark_sensitive(config));
+        out.ok(self.transaction.announce(planned.unwrap_or_else(configured)))
     }
 
     pub(super) fn planned_prior(
@@ -156,14 +183,20 @@ impl Applier<'_> {
     fn carry_out(
         &self,
         making: &Making<'_>,
+        announced: Option<Announcement>,
         proposal: &Proposal,
         config: &Value,
         out: &mut Diagnostics,
     ) -> Option<Value> {
-        let Making { member, binding, change, prior, depose } = making;
-        let kind = if prior.is_some() { ChangeKind::Update } else { ChangeKind::Create };
-        let intent =
-            out.ok(self.transaction.begin(binding.intention(kind, None, &proposal.after.value)))?;
+        let Making { member, binding, change, prior, depose, turn } = making;
+        let intent = out.ok(match announced {
+            Some(create) => self.transaction.confirm(create),
+            None => self.transaction.begin(binding.intention(
+                ChangeKind::Update,
+                None,
+                &proposal.after.value,
+            )),
+        })?;
         let mut object = match binding.apply(&intent, prior.as_ref(), &proposal.after, config, out)
         {
             Outcome::Exists(object) => recorded_for(change, object),
@@ -202,6 +235,7 @@ impl Applier<'_> {
             }
         }
         edits.push(binding.store(None, Some(&object), out)?);
+        turn.give_up();
         out.ok(self.transaction.finish(intent, edits))?;
         (!out.has_errors()).then(|| object.value().clone())
     }

@@ -5,6 +5,7 @@ mod destroy;
 mod invoke;
 mod make;
 mod provision;
+mod underway;
 mod variables;
 
 use std::collections::{BTreeMap, HashMap};
@@ -22,16 +23,18 @@ use terrane_trace::Kind;
 use crate::Engine;
 use crate::blueprint::{Blueprint, Extras, NodeId, NodeKind};
 use crate::engine::tidy;
-use crate::graph::{Dag, NamedWork, Work, execute};
+use crate::graph::{Dag, NamedWork, Turn, Work, execute};
 use crate::object::Progress;
 use crate::planner::{Removals, store_output};
 use crate::walk::{Expansion, Member, Phase, Walk};
+use underway::Underway;
 
 struct Applier<'a> {
     walk: Walk<'a>,
     plan: &'a Plan,
     transaction: &'a Transaction,
     removals: Removals<'a>,
+    underway: Underway,
     /// The nodes that steps can name.
     nodes: HashMap<String, NodeId>,
 }
@@ -98,8 +101,14 @@ impl Engine {
         }
         let nameable = blueprint.ids().filter(|&id| blueprint.resource_address(id).is_none());
         let nodes = nameable.map(|id| (blueprint.name(id), id)).collect();
-        let applier =
-            Applier { walk, plan, transaction, removals: Removals::new(&self.config), nodes };
+        let applier = Applier {
+            walk,
+            plan,
+            transaction,
+            removals: Removals::new(&self.config),
+            underway: Underway::at_most(self.parallelism),
+            nodes,
+        };
         self.validated.reset(&plan.validated);
         out.ok(applier.start())?;
         let complete = execute(&dag, self.parallelism, &applier);
@@ -163,7 +172,7 @@ impl<'a> Work for Applier<'a> {
     /// An ephemeral resource to open.
     type Job = Member<'a>;
 
-    fn begin(&self, step: usize) -> Option<Vec<Member<'a>>> {
+    fn begin(&self, step: usize, turn: &Turn<'_>) -> Option<Vec<Member<'a>>> {
         let change = |index: &u32| &*self.plan.changes[*index as usize];
         self.walk.attempt(|out| {
             match &self.plan.steps.steps[step] {
@@ -184,13 +193,13 @@ impl<'a> Work for Applier<'a> {
                     )?;
                 }
                 Step::Create { change: index, depose } => {
-                    self.make(change(index), depose.as_ref(), out)?
+                    self.make(change(index), depose.as_ref(), turn, out)?
                 }
-                Step::Update { change: index } => self.make(change(index), None, out)?,
+                Step::Update { change: index } => self.make(change(index), None, turn, out)?,
                 Step::Read { change: index } => self.read(change(index), out)?,
                 Step::Verify { change: index } => self.verify(change(index), out)?,
                 Step::Destroy { change: index, deposed } => {
-                    self.destroy(change(index), deposed.as_ref(), out)?
+                    self.destroy(change(index), deposed.as_ref(), turn, out)?
                 }
                 Step::Forget { change: index } => self.forget(change(index), out)?,
                 Step::RemoveOutput(name) => self.record(Edit::RemoveOutput(name.clone()), out)?,

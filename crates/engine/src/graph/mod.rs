@@ -5,7 +5,7 @@ mod timing;
 
 use std::collections::VecDeque;
 
-pub(crate) use schedule::{Work, for_each};
+pub(crate) use schedule::{Turn, Work, for_each};
 pub(crate) use timing::{NamedWork, execute};
 
 /// Vertices are `0..len`. An edge leads from a vertex to one that it needs.

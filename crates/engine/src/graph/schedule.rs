@@ -1,5 +1,6 @@
 //! Runs the vertices of a graph on a pool of threads, each after those it needs.
 
+use std::cell::Cell;
 use std::collections::VecDeque;
 use std::sync::OnceLock;
 use std::thread::{self, Scope};
@@ -16,7 +17,7 @@ pub(crate) trait Work: Sync {
     type Job: Send;
 
     /// Begins a vertex, which is finished once the jobs returned are. `None` is a failure.
-    fn begin(&self, vertex: usize) -> Option<Vec<Self::Job>>;
+    fn begin(&self, vertex: usize, turn: &Turn<'_>) -> Option<Vec<Self::Job>>;
 
     /// Whether the job succeeded.
     fn run(&self, job: Self::Job) -> bool;
@@ -28,14 +29,33 @@ pub(crate) trait Work: Sync {
     fn is_halted(&self) -> bool;
 }
 
+/// One of the limited places in which work is done.
+pub(crate) struct Turn<'a> {
+    held: Cell<bool>,
+    /// `None` if work goes strictly one by one.
+    release: Option<&'a dyn Fn()>,
+}
+
+impl Turn<'_> {
+    /// Lets other work begin, because little but waiting is left of this.
+    pub fn give_up(&self) {
+        if let Some(release) = self.release
+            && self.held.replace(false)
+        {
+            release();
+        }
+    }
+}
+
 /// Returns whether every vertex ran and succeeded. `dag` must have no cycle.
-pub(super) fn run_all(dag: &Dag, threads: usize, work: &impl Work) -> bool {
+pub(super) fn run_all(dag: &Dag, turns: usize, work: &impl Work) -> bool {
     let waiting: Vec<usize> = (0..dag.len()).map(|vertex| dag.needs(vertex).len()).collect();
     let ready = (0..dag.len()).filter(|&vertex| waiting[vertex] == 0).map(Task::Begin).collect();
     let pool = Pool {
         work,
         dependents: dag.reversed(),
-        threads,
+        turns,
+        threads: if turns > 1 { turns.saturating_mul(2) } else { 1 },
         wake: Condvar::new(),
         board: Mutex::new(Board {
             ready,
@@ -44,6 +64,7 @@ pub(super) fn run_all(dag: &Dag, threads: usize, work: &impl Work) -> bool {
             failed: vec![false; dag.len()],
             succeeded: 0,
             busy: 0,
+            turns_taken: 0,
             started: 1,
             broken: false,
         }),
@@ -63,7 +84,7 @@ pub(crate) fn for_each<T: Sync, U: Send + Sync>(
     impl<F: Fn(usize) + Sync> Work for Each<F> {
         type Job = ();
 
-        fn begin(&self, vertex: usize) -> Option<Vec<()>> {
+        fn begin(&self, vertex: usize, _: &Turn<'_>) -> Option<Vec<()>> {
             (self.0)(vertex);
             Some(Vec::new())
         }
@@ -98,6 +119,8 @@ enum Task<J> {
 struct Pool<'a, W: Work> {
     work: &'a W,
     dependents: Dag,
+    turns: usize,
+    /// More than `turns`, since a thread stays busy after it has given up its turn.
     threads: usize,
     board: Mutex<Board<W::Job>>,
     wake: Condvar,
@@ -111,6 +134,7 @@ struct Board<J> {
     failed: Vec<bool>,
     succeeded: usize,
     busy: usize,
+    turns_taken: usize,
     started: usize,
     broken: bool,
 }
@@ -121,12 +145,17 @@ impl<W: Work> Pool<'_, W> {
             self.board.lock().broken = true;
             self.wake.notify_all();
         });
+        let release = || {
+            self.board.lock().turns_taken -= 1;
+            self.wake.notify_one();
+        };
         let mut board = self.board.lock();
         loop {
             if board.broken || self.work.is_halted() {
                 board.ready.clear();
             }
-            let Some(task) = board.ready.pop_front() else {
+            let has_turn = board.turns_taken < self.turns;
+            let Some(task) = board.ready.pop_front_if(|_| has_turn) else {
                 if board.busy == 0 || board.broken {
                     self.wake.notify_all();
                     return;
@@ -135,9 +164,17 @@ impl<W: Work> Pool<'_, W> {
                 continue;
             };
             board.busy += 1;
+            board.turns_taken += 1;
             // Each thread calls for one more, so that all are at work as soon as there is enough.
-            let hire =
-                !board.ready.is_empty() && !self.wake.notify_one() && board.started < self.threads;
+            // One more stands by, for a turn that is given up.
+            let has_spare = if board.turns_taken < self.turns {
+                board.ready.is_empty() || self.wake.notify_one()
+            } else {
+                board.started > board.busy
+            };
+            let hire = !has_spare && board.started < self.threads;
+            let turn =
+                Turn { held: Cell::new(true), release: (self.turns > 1).then_some(&release) };
             board.started += usize::from(hire);
             let (vertex, jobs) = MutexGuard::unlocked(&mut board, || {
                 if hire {
@@ -146,11 +183,12 @@ impl<W: Work> Pool<'_, W> {
                     drop(builder.spawn_scoped(scope, move || self.serve(scope)));
                 }
                 match task {
-                    Task::Begin(vertex) => (vertex, self.work.begin(vertex)),
+                    Task::Begin(vertex) => (vertex, self.work.begin(vertex, &turn)),
                     Task::Job(vertex, job) => (vertex, self.work.run(job).then(Vec::new)),
                 }
             });
             board.busy -= 1;
+            board.turns_taken -= usize::from(turn.held.get());
             self.settle(&mut board, vertex, jobs);
         }
     }
@@ -206,7 +244,7 @@ mod tests {
     impl Work for Meeting {
         type Job = (usize, usize);
 
-        fn begin(&self, vertex: usize) -> Option<Vec<Self::Job>> {
+        fn begin(&self, vertex: usize, _: &Turn<'_>) -> Option<Vec<Self::Job>> {
             Some((0..3).map(|job| (vertex, job)).collect())
         }
 
@@ -223,6 +261,36 @@ mod tests {
         fn is_halted(&self) -> bool {
             false
         }
+    }
+
+    /// Every vertex gives up its turn, and then waits until all have.
+    struct Yielding(Barrier);
+
+    impl Work for Yielding {
+        type Job = ();
+
+        fn begin(&self, _: usize, turn: &Turn<'_>) -> Option<Vec<()>> {
+            turn.give_up();
+            self.0.wait();
+            Some(Vec::new())
+        }
+
+        fn run(&self, (): ()) -> bool {
+            true
+        }
+
+        fn is_quick(&self, _: usize) -> bool {
+            false
+        }
+
+        fn is_halted(&self) -> bool {
+            false
+        }
+    }
+
+    #[test]
+    fn a_turn_that_is_given_up_goes_to_other_work() {
+        assert!(run_all(&dag(4, &[]), 2, &Yielding(Barrier::new(4))));
     }
 
     #[test]

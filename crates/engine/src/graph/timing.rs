@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 use terrane_trace::{Kind, Link};
 
 use super::schedule::run_all;
-use super::{Dag, Work};
+use super::{Dag, Turn, Work};
 
 /// Work whose pieces have names that a user would know.
 pub(crate) trait NamedWork: Work {
@@ -21,12 +21,12 @@ pub(crate) trait NamedWork: Work {
 }
 
 /// Returns whether every vertex ran and succeeded. `dag` must have no cycle.
-pub(crate) fn execute(dag: &Dag, threads: usize, work: &impl NamedWork) -> bool {
+pub(crate) fn execute(dag: &Dag, turns: usize, work: &impl NamedWork) -> bool {
     if !terrane_trace::is_on() {
-        return run_all(dag, threads, work);
+        return run_all(dag, turns, work);
     }
     let timed = Timed { work, costs: Mutex::new(vec![Cost::default(); dag.len()]) };
-    let complete = run_all(dag, threads, &timed);
+    let complete = run_all(dag, turns, &timed);
     terrane_trace::note_path(work.title(), critical_path(dag, timed.costs.into_inner()));
     complete
 }
@@ -52,11 +52,11 @@ struct Timed<'a, W> {
 impl<W: NamedWork> Work for Timed<'_, W> {
     type Job = (usize, W::Job);
 
-    fn begin(&self, vertex: usize) -> Option<Vec<Self::Job>> {
+    fn begin(&self, vertex: usize, turn: &Turn<'_>) -> Option<Vec<Self::Job>> {
         let jobs = match self.work.vertex_name(vertex) {
-            None => self.work.begin(vertex),
+            None => self.work.begin(vertex, turn),
             Some((kind, name)) => {
-                let (jobs, link) = measure(kind, name, || self.work.begin(vertex));
+                let (jobs, link) = measure(kind, name, || self.work.begin(vertex, turn));
                 self.costs.lock()[vertex].beginning = Some(link);
                 jobs
             }

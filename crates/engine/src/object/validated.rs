@@ -40,6 +40,24 @@ impl Binding<'_> {
         Some(())
     }
 
+    /// Has the provider look at the arguments during `work`. If it has anything to say of them,
+    /// it is asked again when their turn comes.
+    pub fn validating<T>(&self, config: Option<&Value>, work: impl FnOnce() -> T) -> T {
+        let validated = &self.engine.validated.0;
+        let started = config.and_then(|config| {
+            let fingerprint =
+                self.fingerprint(config).filter(|new| !validated.lock().contains(new))?;
+            Some((fingerprint, self.process.start_validation(self.type_name(), config)?))
+        });
+        let result = work();
+        if let Some((fingerprint, passes)) = started
+            && passes()
+        {
+            validated.lock().insert(fingerprint);
+        }
+        result
+    }
+
     /// A secret gets none: a saved plan must not help anyone to guess it.
     fn fingerprint(&self, config: &Value) -> Option<Fingerprint> {
         if !config.is_wholly_known() || config.deep_marks().is_secret() {

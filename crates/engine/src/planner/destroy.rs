@@ -15,7 +15,7 @@ use super::removal::{
 };
 use super::{Goal, Groundwork, Planner, driver, in_order, module_instances};
 use crate::blueprint::{EdgeKind, NodeId, NodeKind};
-use crate::graph::{NamedWork, Work, execute};
+use crate::graph::{NamedWork, Turn, Work, execute};
 use crate::object::LiveObject;
 use crate::order::Layout;
 use crate::stored::Obstacles;
@@ -118,7 +118,7 @@ pub(super) fn removed_output(output: &terrane_state::Output) -> OutputChange {
 impl<'a> Work for Destroyer<'a> {
     type Job = Job<'a>;
 
-    fn begin(&self, node: NodeId) -> Option<Vec<Job<'a>>> {
+    fn begin(&self, node: NodeId, _: &Turn<'_>) -> Option<Vec<Job<'a>>> {
         let walk = &self.walk;
         let mut jobs: Vec<_> =
             self.doomed[node].iter().map(|address| Job::Destroy(node, address.clone())).collect();

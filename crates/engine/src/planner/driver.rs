@@ -12,7 +12,7 @@ use terrane_value::Cause;
 
 use super::{Goal, Planner};
 use crate::blueprint::{EdgeKind, NodeId, NodeKind, ResourceNode};
-use crate::graph::{NamedWork, Work};
+use crate::graph::{NamedWork, Turn, Work};
 use crate::walk::{Expansion, Member, Unresolved, Walk, check_total};
 
 pub(super) enum Job<'a> {
@@ -36,7 +36,7 @@ pub(super) fn launch_providers(walk: &Walk<'_>, selected: &[bool]) {
 impl<'a> Work for Planner<'a> {
     type Job = Job<'a>;
 
-    fn begin(&self, node: NodeId) -> Option<Vec<Job<'a>>> {
+    fn begin(&self, node: NodeId, _: &Turn<'_>) -> Option<Vec<Job<'a>>> {
         if !self.selection.nodes[node] || self.inherits_deferral(node) {
             return Some(Vec::new());
         }

@@ -21,9 +21,10 @@ impl Planner<'_> {
             return Some(());
         }
         let binding = walk.bind(member, out)?;
+        let early = import.is_none().then(|| self.early_arguments(member)).flatten();
         let mut prior = match &import {
             Some(import) => Some(self.imported(member, &binding, import, out)?),
-            None => self.examine(&binding, None, out)?,
+            None => binding.validating(early.as_ref(), || self.examine(&binding, None, out))?,
         };
         let dependencies = self.ancestry.dependencies(walk.blueprint, member.node);
         if let Some(prior) = prior.as_mut().filter(|_| self.goal != Goal::Adopt) {
@@ -41,7 +42,7 @@ impl Planner<'_> {
             return walk.postconditions(member, &value.unwrap_or_else(Value::dynamic), out);
         }
 
-        let mut change = self.decide(member, &binding, prior.as_ref(), out)?;
+        let mut change = self.decide(member, &binding, prior.as_ref(), early, out)?;
         if let Some(prior) = prior.as_mut().filter(|_| change.action == Action::NoOp) {
             prior.dependencies = dependencies.clone();
         }
@@ -54,6 +55,17 @@ impl Planner<'_> {
         walk.publish(member, Some(after.clone()));
         self.leave_check_open_if_outdated(member);
         walk.postconditions(member, &after, out)
+    }
+
+    /// The arguments of a stored instance, so that they can be validated while it is refreshed.
+    /// Preconditions come before arguments, and whatever is to be reported waits for its turn.
+    fn early_arguments(&self, member: &Member<'_>) -> Option<Value> {
+        let (walk, mut found) = (&self.walk, Diagnostics::new());
+        let is_worthwhile = matches!(self.goal, Goal::Changes | Goal::BeforeDestroy)
+            && walk.engine.parallelism > 1
+            && member.resource.block.lifecycle.preconditions.is_empty()
+            && walk.state.current(&member.address).is_some();
+        is_worthwhile.then(|| walk.arguments(member, &mut found))?.filter(|_| found.is_empty())
     }
 
     /// The import command evaluates no arguments, but still hides those that are sensitive.
@@ -76,6 +88,7 @@ impl Planner<'_> {
         member: &Member<'_>,
         binding: &Binding<'_>,
         prior: Option<&LiveObject>,
+        early: Option<Value>,
         out: &mut Diagnostics,
     ) -> Option<ResourceChange> {
         let (walk, address) = (&self.walk, &member.address);
@@ -86,7 +99,7 @@ impl Planner<'_> {
             None => None,
         };
         let config = generated.as_ref().map_or_else(
-            || walk.arguments(member, out),
+            || early.or_else(|| walk.arguments(member, out)),
             |generated| Some(generated.config.clone()),
         )?;
         let desired = Desired {

@@ -90,8 +90,8 @@ impl Channel {
         Ok(Self { sender: Arc::new(sender), uris, runtime: handle, _running: running })
     }
 
-    /// Makes a call with a single answer, and returns it still encoded.
-    pub fn call(&self, method: Method, request: &impl Message) -> Result<Bytes, CallError> {
+    /// Starts a call that has a single answer.
+    pub fn call(&self, method: Method, request: &impl Message) -> Answer {
         let (deliver, delivered) = oneshot::channel();
         let exchange = self.exchange(method, request);
         self.runtime.spawn(async move {
@@ -99,8 +99,7 @@ impl Channel {
             let outcome = exchange.run(|message| answer = Some(message)).await;
             let _ = deliver.send(outcome.map(|()| answer));
         });
-        let answer = delivered.blocking_recv().map_err(CallError::lost)??;
-        answer.ok_or_else(|| CallError::Refused("it sent no answer".into()))
+        Answer(delivered)
     }
 
     /// Makes a call with many answers, and passes each on as it arrives.
@@ -127,6 +126,16 @@ impl Channel {
     fn exchange(&self, method: Method, request: &impl Message) -> Exchange {
         let uri = self.uris[method as usize].clone();
         Exchange { sender: self.sender.clone(), uri, body: wire::frame(request) }
+    }
+}
+
+pub(super) struct Answer(oneshot::Receiver<Result<Option<Bytes>, CallError>>);
+
+impl Answer {
+    /// Gives it still encoded.
+    pub fn wait(self) -> Result<Bytes, CallError> {
+        let answer = self.0.blocking_recv().map_err(CallError::lost)??;
+        answer.ok_or_else(|| CallError::Refused("it sent no answer".into()))
     }
 }
 

@@ -9,13 +9,14 @@ use terrane_syntax::Diagnostic;
 use terrane_value::Value;
 
 use super::codec::{self, CAPABILITIES, Codec, bytes};
+use super::connection::Connection;
 use super::instance::Instance;
 use super::schemas;
 use crate::wire::{self, Method};
 use crate::{
-    AppliedChange, ApplyRequest, FunctionError, FunctionSignature, ImportTarget, ImportedObject,
-    Lease, MoveRequest, Object, OpenedEphemeral, PlanRequest, PlannedChange, Provider,
-    ProviderSchema, RawState, ReadDataRequest, ReadRequest, Reply, TypeKind,
+    AppliedChange, ApplyRequest, Awaited, FunctionError, FunctionSignature, ImportTarget,
+    ImportedObject, Lease, MoveRequest, Object, OpenedEphemeral, PlanRequest, PlannedChange,
+    Provider, ProviderSchema, RawState, ReadDataRequest, ReadRequest, Reply, TypeKind,
 };
 
 pub(super) struct Client {
@@ -159,6 +160,19 @@ impl Provider for Client {
             let request = self.config_request(kind, type_name, config, codec)?;
             self.tell(method, &wire::ConfigRequest { capabilities, ..request }, codec)
         })
+    }
+
+    fn start_validation(&self, type_name: &str, config: &Value) -> Option<Awaited> {
+        let codec = Codec::new(self.label());
+        let request = self.config_request(TypeKind::Resource, type_name, config, &codec).ok()?;
+        let start =
+            |connection: &Connection| Ok(connection.start(Method::ValidateResource, &request));
+        let answer = self.instance.with(start).ok()?;
+        Some(Box::new(|| {
+            let answer =
+                answer.wait().ok().and_then(|bytes| wire::DiagnosticsResponse::decode(bytes).ok());
+            answer.is_some_and(|answer| answer.diagnostics.is_empty())
+        }))
     }
 
     fn configure(&self, engine_version: &str, config: &Value) -> Reply<()> {

@@ -12,7 +12,7 @@ use terrane_platform as platform;
 use terrane_syntax::Diagnostic;
 use terrane_trace::Kind;
 
-use super::channel::{CallError, Channel};
+use super::channel::{Answer, CallError, Channel};
 use super::handshake::Handshake;
 use super::process::Process;
 use super::tls::ClientIdentity;
@@ -89,16 +89,20 @@ impl Connection {
     ) -> Result<R, Diagnostic> {
         let answer = {
             let _span = self.time(method);
-            self.channel.call(method, request)
+            self.start(method, request).wait()
         };
         self.decode(method, answer.map_err(|error| self.explain(method, error))?)
+    }
+
+    pub fn start(&self, method: Method, request: &impl Message) -> Answer {
+        self.channel.call(method, request)
     }
 
     /// Makes a call without arguments, and leaves the answer encoded. Except for the schema call,
     /// it is empty if the provider is too old for the call or refuses it.
     pub fn query(&self, method: Method) -> Result<Bytes, Diagnostic> {
         let _span = self.time(method);
-        match self.channel.call(method, &()) {
+        match self.start(method, &()).wait() {
             Err(CallError::Unimplemented | CallError::Refused(_))
                 if method != Method::GetSchema =>
             {
@@ -205,7 +209,8 @@ fn launch(
     let identity = with_tls.then(ClientIdentity::generate).transpose().map_err(cannot_run)?;
     let mut command = Command::new(executable);
     let user = |name: &str| std::env::var_os(name);
-    command.envs(environment::variables(&origin.name, logging::is_wanted(), user));
+    let size = executable.metadata().map_or(0, |file| file.len());
+    command.envs(environment::variables(&origin.name, size, logging::is_wanted(), user));
     // An engine that runs terrane as a child may have left its own settings for these.
     command.env_remove("PLUGIN_CLIENT_CERT").env_remove("PLUGIN_MULTIPLEX_GRPC");
     command.envs(identity.as_ref().map(|ours| ("PLUGIN_CLIENT_CERT", ours.certificate_pem())));

@@ -4,8 +4,11 @@ use std::ffi::OsString;
 
 use crate::wire::MAGIC_COOKIE;
 
-/// Go collects garbage a quarter as often as by default...
-const GC_PERCENT: &str = "400";
+/// Go collects garbage an eighth as often as by default, or a quarter as often in a large provider,
+/// which starts with a large heap and may run once for each region...
+const GC_PERCENT: &str = "800";
+const GC_PERCENT_IF_LARGE: &str = "400";
+const LARGE_EXECUTABLE_BYTES: u64 = 64 << 20;
 /// ...until its memory nears this, when it collects as often as it must.
 const MEMORY_LIMIT: &str = "700MiB";
 
@@ -22,6 +25,7 @@ const SDK_LOGS: [&str; 5] = [
 /// The variables to add to the user's own, which `user` looks up.
 pub(super) fn variables(
     provider_name: &str,
+    executable_bytes: u64,
     logging: bool,
     user: impl Fn(&str) -> Option<OsString>,
 ) -> Vec<(String, &'static str)> {
@@ -37,7 +41,9 @@ pub(super) fn variables(
         defaults.push((own_log, "off"));
     }
     if !is_set("GOGC") {
-        defaults.extend([("GOGC".into(), GC_PERCENT), ("GOMEMLIMIT".into(), MEMORY_LIMIT)]);
+        let is_large = executable_bytes > LARGE_EXECUTABLE_BYTES;
+        let percent = if is_large { GC_PERCENT_IF_LARGE } else { GC_PERCENT };
+        defaults.extend([("GOGC".into(), percent), ("GOMEMLIMIT".into(), MEMORY_LIMIT)]);
     }
     defaults.retain(|(name, _)| !is_set(name));
     defaults.push((MAGIC_COOKIE.0.into(), MAGIC_COOKIE.1));
@@ -50,7 +56,7 @@ mod tests {
     use super::*;
 
     fn tuning(logging: bool, user: &[&str]) -> Vec<String> {
-        variables("google-beta", logging, |name| user.contains(&name).then(|| "1".into()))
+        variables("google-beta", 0, logging, |name| user.contains(&name).then(|| "1".into()))
             .into_iter()
             .map(|(name, _)| name)
             .filter(|name| !name.contains("PLUGIN"))

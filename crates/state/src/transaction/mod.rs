@@ -50,6 +50,19 @@ impl Options {
 #[derive(Debug)]
 pub struct Intent(u64);
 
+/// A change's intent that is on its way to disk.
+#[must_use = "confirm or withdraw it, or recovery will report this change as in doubt"]
+pub struct Announcement {
+    step: u64,
+    written: Option<Written>,
+}
+
+/// A record that is in the journal, but may not be on disk yet.
+struct Written {
+    journal: Arc<Journal>,
+    end: u64,
+}
+
 /// A state held open, and locked, for one command. Any thread may call any method.
 ///
 /// Edits always reach the state in memory. An `Err` says that storage has failed: start no new
@@ -211,20 +224,38 @@ impl Transaction {
 
     /// Makes the intent durable. Call the provider only on `Ok`.
     pub fn begin(&self, change: Change) -> Result<Intent, Diagnostic> {
+        self.confirm(self.announce(change)?)
+    }
+
+    /// The first half of [`Self::begin`]. Other changes' syncs carry the intent to disk meanwhile.
+    pub fn announce(&self, change: Change) -> Result<Announcement, Diagnostic> {
         let Some(storage) = &self.shared.storage else {
-            return Ok(Intent(0));
+            return Ok(Announcement { step: 0, written: None });
         };
         self.shared.start_run(storage)?;
         self.start_writer(storage)?;
-        let mut live = self.shared.live.lock();
-        self.shared.changed.wait_while(&mut live, |live| matches!(live.health, Health::Retrying));
-        live.check()?;
+        let mut live = self.shared.when_healthy()?;
         let step = live.next_step();
         let record = Record::Begin { step, change: (&change).into() };
         live.open.insert(step, change);
-        self.shared.log(live, &record).map(|()| Intent(step)).inspect_err(|_| {
+        let written = self.shared.append(live, &record).inspect_err(|_| {
             self.shared.live.lock().open.remove(&step);
-        })
+        })?;
+        Ok(Announcement { step, written })
+    }
+
+    /// The second half of [`Self::begin`].
+    pub fn confirm(&self, announced: Announcement) -> Result<Intent, Diagnostic> {
+        let synced = self.shared.sync(announced.written.as_ref());
+        match synced.and_then(|()| self.shared.when_healthy().map(drop)) {
+            Ok(()) => Ok(Intent(announced.step)),
+            Err(failure) => self.withdraw(announced).and(Err(failure)),
+        }
+    }
+
+    /// Records that the provider will not be called after all.
+    pub fn withdraw(&self, announced: Announcement) -> Result<(), Diagnostic> {
+        self.edit(Some(announced.step), Vec::new())
     }
 
     /// Records a change's outcome, durably. With no edits, it records that nothing happened.
@@ -258,7 +289,9 @@ impl Transaction {
             ends,
             delta: Delta::new(&live.state, touched),
         };
-        self.shared.log(live, &record)
+        let health = live.check();
+        self.shared.sync(self.shared.append(live, &record)?.as_ref())?;
+        health
     }
 
     /// Takes another state whole, lineage included, as a push or a migration does. Call it before
@@ -298,23 +331,39 @@ impl Live {
 }
 
 impl Shared {
-    /// Appends in the order of the edits, then lets go of the state while the disk syncs.
-    fn log(&self, mut live: MutexGuard<'_, Live>, record: &Record) -> Result<(), Diagnostic> {
-        let _span = terrane_trace::span(Kind::Storage, || "journal".to_owned());
+    /// New changes wait while a snapshot is being tried again.
+    fn when_healthy(&self) -> Result<MutexGuard<'_, Live>, Diagnostic> {
+        let mut live = self.live.lock();
+        self.changed.wait_while(&mut live, |live| matches!(live.health, Health::Retrying));
+        live.check().map(|()| live)
+    }
+
+    /// Appends in the order of the edits, and then lets go of the state.
+    fn append(
+        &self,
+        mut live: MutexGuard<'_, Live>,
+        record: &Record,
+    ) -> Result<Option<Written>, Diagnostic> {
         if !std::mem::replace(&mut live.dirty, true) {
             self.changed.notify_all();
         }
         let Some(journal) = live.run.as_ref().map(|run| run.journal.clone()) else {
-            return live.check();
+            return Ok(None);
         };
-        let position = journal.append(record);
-        let health = live.check();
+        let end = journal.append(record);
         drop(live);
-        match position.and_then(|position| journal.sync_to(position)) {
-            Ok(()) => health,
-            Err(error) => Err(self
-                .fail(format!("cannot write the journal {}: {error}", journal.path().display()))),
-        }
+        let end = end.map_err(|error| self.fail_journal(&journal, &error))?;
+        Ok(Some(Written { journal, end }))
+    }
+
+    fn sync(&self, written: Option<&Written>) -> Result<(), Diagnostic> {
+        let Some(Written { journal, end }) = written else { return Ok(()) };
+        let _span = terrane_trace::span(Kind::Storage, || "journal".to_owned());
+        journal.sync_to(*end).map_err(|error| self.fail_journal(journal, &error))
+    }
+
+    fn fail_journal(&self, journal: &Journal, error: &std::io::Error) -> Diagnostic {
+        self.fail(format!("cannot write the journal {}: {error}", journal.path().display()))
     }
 
     /// Stops new changes. The first cause is the one that everybody is told.

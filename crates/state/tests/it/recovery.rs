@@ -53,6 +53,17 @@ fn doubt_is_reported_until_an_apply_or_an_import_settles_it() {
 }
 
 #[test]
+fn a_change_that_was_withdrawn_is_not_in_doubt() {
+    let folder = Folder::new();
+    let transaction = folder.open("apply");
+    let [a, b] = ["a", "b"].map(|name| transaction.announce(creation(name)).unwrap());
+    transaction.withdraw(a).unwrap();
+    let _intent = transaction.confirm(b).unwrap();
+    let in_flight = folder.killed().storage().read().unwrap().state.in_flight;
+    assert_eq!(in_flight, [creation("b")]);
+}
+
+#[test]
 fn a_running_apply_is_not_called_interrupted() {
     let folder = Folder::new();
     let transaction = folder.open("apply");

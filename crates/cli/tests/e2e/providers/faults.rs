@@ -7,6 +7,7 @@ use super::{Scripted, chain};
 pub fn trials() -> Vec<Trial> {
     trials![
         diagnostics_point_at_the_argument,
+        arguments_that_are_validated_during_a_refresh_get_their_diagnostics,
         an_invalid_plan_is_refused,
         a_malformed_plan_is_refused,
         a_plan_that_changes_is_not_applied,
@@ -40,6 +41,20 @@ fn diagnostics_point_at_the_argument() -> TestResult {
     Ok(())
 }
 
+fn arguments_that_are_validated_during_a_refresh_get_their_diagnostics() -> TestResult {
+    let project = Scripted::chain("");
+    project.run("apply -auto-approve").success();
+    // Only the instance's own validation sees a variable's value.
+    let variable = "\nvariable \"fault\" {}";
+    project.write("main.tf", chain("${var.fault}") + variable);
+    project.forget_calls();
+    project.run("plan -var fault=invalid_config").exits(1).has("on main.tf line 9");
+    assert_eq!(project.calls(&["Plan"]), ["Plan first"]);
+    let output = project.run("plan -var fault=warn").success();
+    assert_eq!(output.count("Warning: Scripted warning"), 1);
+    Ok(())
+}
+
 fn an_invalid_plan_is_refused() -> TestResult {
     let output = Scripted::chain("invalid_plan").run("plan").exits(1);
     output.has("scripted_thing.second").has("PLAIN").has(".secret").lacks("hush").lacks("HUSH");
@@ -55,6 +70,7 @@ fn a_plan_that_changes_is_not_applied() -> TestResult {
     let (project, output) = failed_apply("unstable_plan", &["first"]);
     output.has(".result");
     assert_eq!(project.calls(&["Create"]), ["Create first"]);
+    assert!(!project.read("terraform.tfstate").contains("in_flight"));
     Ok(())
 }
 

@@ -8,6 +8,7 @@ pub fn trials() -> Vec<Trial> {
     trials![
         each_configuration_is_launched_once,
         only_arguments_that_a_plan_has_validated_are_not_validated_again,
+        no_more_changes_are_under_way_than_parallelism_allows,
         the_schema_is_fetched_once_for_all_commands,
         a_damaged_or_unwritable_cache_only_costs_a_fetch,
         a_development_build_is_never_cached,
@@ -62,6 +63,27 @@ fn only_arguments_that_a_plan_has_validated_are_not_validated_again() -> TestRes
     let mut calls = project.calls(&["Validate"]);
     calls.sort();
     assert_eq!(calls, ["Validate late", "Validate secret"]);
+    Ok(())
+}
+
+fn no_more_changes_are_under_way_than_parallelism_allows() -> TestResult {
+    let project = Scripted::new(
+        r#"resource "scripted_thing" "many" {
+             count = 60
+             name  = count.index
+           }"#,
+    );
+    for command in ["apply", "destroy"] {
+        let output =
+            project.run(&format!("{command} -auto-approve -json -parallelism=3")).success();
+        let (mut started, mut ended) = (0, 0);
+        for line in output.stdout.lines() {
+            started += usize::from(line.contains(r#""type":"apply_start""#));
+            ended += usize::from(line.contains(r#""type":"apply_complete""#));
+            assert!(started - ended <= 3, "{}", output.stdout);
+        }
+        assert_eq!((started, ended), (60, 60));
+    }
     Ok(())
 }
 
