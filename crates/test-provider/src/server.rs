@@ -35,6 +35,8 @@ async fn listen(service: Arc<Service>) -> Outcome<()> {
         let folder = std::env::var_os("PLUGIN_UNIX_SOCKET_DIR").map(Into::into);
         let name = format!("scripted{}", std::process::id());
         let path = folder.unwrap_or_else(std::env::temp_dir).join(name);
+        // An earlier process with this id may have left its socket.
+        let _ = std::fs::remove_file(&path);
         let listener = tokio::net::UnixListener::bind(&path)?;
         println!("1|{protocol}|unix|{}|grpc|", path.display());
         loop {
