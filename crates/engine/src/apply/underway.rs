@@ -4,6 +4,7 @@
 //! still waits here, which keeps what people and tools see within `-parallelism`.
 
 use parking_lot::{Condvar, Mutex};
+use terrane_trace::Kind;
 
 pub(super) struct Underway {
     free: Mutex<usize>,
@@ -18,6 +19,7 @@ impl Underway {
     }
 
     pub fn enter(&self) -> Place<'_> {
+        let _span = terrane_trace::span(Kind::Storage, || "earlier result".to_owned());
         let mut free = self.free.lock();
         self.freed.wait_while(&mut free, |free| *free == 0);
         *free -= 1;

@@ -167,10 +167,10 @@ impl Provider for Client {
         let request = self.config_request(TypeKind::Resource, type_name, config, &codec).ok()?;
         let start =
             |connection: &Connection| Ok(connection.start(Method::ValidateResource, &request));
-        let answer = self.instance.with(start).ok()?;
+        let wait = self.instance.with(start).ok()?;
         Some(Box::new(|| {
             let answer =
-                answer.wait().ok().and_then(|bytes| wire::DiagnosticsResponse::decode(bytes).ok());
+                wait().ok().and_then(|bytes| wire::DiagnosticsResponse::decode(bytes).ok());
             answer.is_some_and(|answer| answer.diagnostics.is_empty())
         }))
     }

@@ -12,7 +12,7 @@ use terrane_platform as platform;
 use terrane_syntax::Diagnostic;
 use terrane_trace::Kind;
 
-use super::channel::{Answer, CallError, Channel};
+use super::channel::{CallError, Channel};
 use super::handshake::Handshake;
 use super::process::Process;
 use super::tls::ClientIdentity;
@@ -87,22 +87,28 @@ impl Connection {
         method: Method,
         request: &impl Message,
     ) -> Result<R, Diagnostic> {
-        let answer = {
-            let _span = self.time(method);
-            self.start(method, request).wait()
-        };
+        let answer = self.start(method, request)();
         self.decode(method, answer.map_err(|error| self.explain(method, error))?)
     }
 
-    pub fn start(&self, method: Method, request: &impl Message) -> Answer {
-        self.channel.call(method, request)
+    /// Gives the means to wait for the answer. Only that wait counts as the call's time.
+    pub fn start<M: Message>(
+        &self,
+        method: Method,
+        request: &M,
+    ) -> impl FnOnce() -> Result<Bytes, CallError> + use<M> {
+        let name = terrane_trace::is_on().then(|| self.span_name(method));
+        let answer = self.channel.call(method, request);
+        || {
+            let _span = terrane_trace::span(Kind::Call, || name.unwrap_or_default());
+            answer.wait()
+        }
     }
 
     /// Makes a call without arguments, and leaves the answer encoded. Except for the schema call,
     /// it is empty if the provider is too old for the call or refuses it.
     pub fn query(&self, method: Method) -> Result<Bytes, Diagnostic> {
-        let _span = self.time(method);
-        match self.start(method, &()).wait() {
+        match self.start(method, &())() {
             Err(CallError::Unimplemented | CallError::Refused(_))
                 if method != Method::GetSchema =>
             {
@@ -118,7 +124,7 @@ impl Connection {
         request: &impl Message,
         each: impl FnMut(Bytes),
     ) -> Result<(), Diagnostic> {
-        let _span = self.time(method);
+        let _span = terrane_trace::span(Kind::Call, || self.span_name(method));
         self.channel.stream(method, request, each).map_err(|error| self.explain(method, error))
     }
 
@@ -144,8 +150,8 @@ impl Connection {
         method.path(self.protocol).rsplit('/').next().unwrap_or_default()
     }
 
-    fn time(&self, method: Method) -> terrane_trace::Span {
-        terrane_trace::span(Kind::Call, || format!("{}: {}", self.name, self.call_name(method)))
+    fn span_name(&self, method: Method) -> String {
+        format!("{}: {}", self.name, self.call_name(method))
     }
 
     fn explain(&self, method: Method, error: CallError) -> Diagnostic {
