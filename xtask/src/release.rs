@@ -29,6 +29,7 @@ pub fn installs(arguments: &[String]) -> TaskResult {
     let url = format!("file://{}", repository().display());
     // Git is first, so that the binary left in the target folder is that of the work tree.
     for source in [&["--git", &url, PACKAGE][..], &["--path", "crates/cli"]] {
+        forget_own_crates()?;
         let prefix = TempDir::with_prefix("terrane-install-")?;
         let mut install = cargo();
         install.args(["install", "--locked"]).args(source).arg("--root").arg(prefix.path());
@@ -61,9 +62,22 @@ fn build() -> Result<PathBuf, Box<dyn Error>> {
 
 /// Every build here uses it, so that dependencies are compiled once.
 fn target_folder() -> Result<PathBuf, Box<dyn Error>> {
-    let metadata = output_of(cargo().args(["metadata", "--no-deps", "--format-version=1"]))?;
-    let metadata: Value = serde_json::from_str(&metadata)?;
-    Ok(metadata["target_directory"].as_str().ok_or("cargo named no target folder")?.into())
+    Ok(metadata()?["target_directory"].as_str().ok_or("cargo named no target folder")?.into())
+}
+
+/// Cargo takes a Git checkout for unchanged, and would link whatever an earlier build has left.
+fn forget_own_crates() -> Result<(), Box<dyn Error>> {
+    let metadata = metadata()?;
+    let packages = metadata["packages"].as_array().into_iter().flatten();
+    let names = packages.filter_map(|package| package["name"].as_str());
+    let mut clean = cargo();
+    clean.args(["clean", "--release"]).args(names.flat_map(|name| ["--package", name]));
+    output_of(&mut clean).map(drop)
+}
+
+fn metadata() -> Result<Value, Box<dyn Error>> {
+    let text = output_of(cargo().args(["metadata", "--no-deps", "--format-version=1"]))?;
+    Ok(serde_json::from_str(&text)?)
 }
 
 fn output_of(command: &mut Command) -> Result<String, Box<dyn Error>> {
