@@ -1,105 +1,80 @@
-//! Blocking gRPC calls over one HTTP/2 connection.
+//! Blocking gRPC calls over one connection.
 //!
-//! One thread does all the work on the connection, so its lock is never contended and concurrent
-//! calls share writes. A caller hands over an encoded request and is woken once, with the answer.
+//! One thread does all the reading and writing, so concurrent calls share system calls. A caller
+//! queues an encoded request and is woken once, with the answer.
 
 use std::io;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock, mpsc};
+use std::time::Duration;
 
-use bytes::Bytes;
-use h2::client::{ResponseFuture, SendRequest};
-use http::header::{CONTENT_TYPE, TE};
-use http::{HeaderMap, HeaderValue, Request, Uri};
+use bytes::{Buf, Bytes, BytesMut};
+use parking_lot::Mutex;
 use prost::Message;
 use terrane_platform as platform;
-use tokio::io::{AsyncRead, AsyncWrite, BufReader};
-use tokio::runtime::{Builder, Handle};
-use tokio::sync::{mpsc, oneshot};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
+use tokio::runtime::Builder;
+use tokio::sync::{Notify, oneshot};
 
 use super::handshake::{Address, Handshake};
 use super::tls::ClientIdentity;
-use crate::wire::{self, MessageBuffer, Method};
+use crate::http2::{self, CallError, Heard, Session};
+use crate::wire::{self, Method};
 
-/// Large enough that a schema of many megabytes never waits for flow control.
-const WINDOW: u32 = 1 << 30;
+const READ_BYTES: usize = 64 << 10;
 
-const WRITE_BYTES: usize = 64 << 10;
-
-const STATUS_UNIMPLEMENTED: u32 = 12;
-
-#[derive(Debug)]
-pub(super) enum CallError {
-    /// The provider does not have this call.
-    Unimplemented,
-    /// The provider is alive, but refused the call or gave a malformed answer.
-    Refused(String),
-    /// The connection is gone.
-    Lost(String),
-}
-
-impl CallError {
-    fn lost(reason: impl ToString) -> Self {
-        Self::Lost(reason.to_string())
-    }
-}
-
-impl From<h2::Error> for CallError {
-    fn from(error: h2::Error) -> Self {
-        if error.is_reset() && error.is_remote() {
-            Self::Refused(error.to_string())
-        } else {
-            Self::lost(error)
-        }
-    }
-}
+/// A Go server measures bandwidth with a new ping as soon as the last is answered, which would
+/// wake both sides once more for each round of calls. Servers give a ping many seconds.
+const PONG_DELAY: Duration = Duration::from_millis(250);
 
 pub(super) struct Channel {
-    /// Shared, because cloning it would take the connection's lock.
-    sender: Arc<SendRequest<Bytes>>,
+    link: Arc<Link>,
     /// Indexed by `Method`.
-    uris: Vec<Uri>,
-    runtime: Handle,
+    headers: Vec<Bytes>,
     /// Dropping it ends the thread.
     _running: oneshot::Sender<()>,
 }
 
+/// What the callers share with the connection's thread.
+struct Link {
+    session: Mutex<Session>,
+    has_outgoing: Notify,
+    is_pinged: Notify,
+}
+
+trait Stream: AsyncRead + AsyncWrite + Unpin + Send {}
+
+impl<S: AsyncRead + AsyncWrite + Unpin + Send> Stream for S {}
+
 impl Channel {
     pub fn connect(server: &Handshake, identity: Option<&ClientIdentity>) -> io::Result<Self> {
-        let runtime = Builder::new_current_thread().enable_io().build()?;
-        let tls = identity.zip(server.certificate.as_deref());
-        let sender = runtime.block_on(async {
-            match &server.address {
-                Address::Unix(path) => open(platform::connect_unix(path).await?, tls).await,
-                Address::Tcp(address) => {
-                    let stream = tokio::net::TcpStream::connect(address).await?;
-                    stream.set_nodelay(true)?;
-                    open(stream, tls).await
-                }
-            }
-        })?;
-        let uris = Method::ALL
-            .iter()
-            .map(|method| format!("http://localhost{}", method.path(server.protocol)).parse())
-            .collect::<Result<_, _>>()
-            .map_err(io::Error::other)?;
+        let runtime = Builder::new_current_thread().enable_all().build()?;
+        let stream = runtime.block_on(open(server, identity))?;
+        let link = Arc::new(Link {
+            session: Mutex::new(Session::new()),
+            has_outgoing: Notify::new(),
+            is_pinged: Notify::new(),
+        });
         let (running, dropped) = oneshot::channel();
-        let handle = runtime.handle().clone();
+        let served = link.clone();
         std::thread::Builder::new()
             .name("provider calls".into())
-            .spawn(move || runtime.block_on(dropped))?;
-        Ok(Self { sender: Arc::new(sender), uris, runtime: handle, _running: running })
+            .spawn(move || runtime.block_on(served.serve(stream, dropped)))?;
+        let headers = |method: &Method| http2::request_headers(method.path(server.protocol));
+        Ok(Self { link, headers: Method::ALL.iter().map(headers).collect(), _running: running })
     }
 
     /// Starts a call that has a single answer.
     pub fn call(&self, method: Method, request: &impl Message) -> Answer {
-        let (deliver, delivered) = oneshot::channel();
-        let exchange = self.exchange(method, request);
-        self.runtime.spawn(async move {
-            let mut answer = None;
-            let outcome = exchange.run(|message| answer = Some(message)).await;
-            let _ = deliver.send(outcome.map(|()| answer));
+        let answer = Arc::new(OnceLock::new());
+        let (deliver, mut last) = (answer.clone(), None);
+        self.start(method, request, move |heard| match heard {
+            Heard::Message(message) => last = Some(message),
+            Heard::End(outcome) => {
+                let missing = || CallError::Refused("it sent no answer".into());
+                let _ = deliver.set(outcome.and_then(|()| last.take().ok_or_else(missing)));
+            }
         });
-        Answer(delivered)
+        Answer(answer)
     }
 
     /// Makes a call with many answers, and passes each on as it arrives.
@@ -109,110 +84,127 @@ impl Channel {
         request: &impl Message,
         mut each: impl FnMut(Bytes),
     ) -> Result<(), CallError> {
-        let (deliver, mut delivered) = mpsc::unbounded_channel();
-        let exchange = self.exchange(method, request);
-        let outcome = self.runtime.spawn(exchange.run(move |message| drop(deliver.send(message))));
-        while let Some(message) = delivered.blocking_recv() {
-            each(message);
+        let (deliver, delivered) = mpsc::channel();
+        self.start(method, request, move |heard| drop(deliver.send(heard)));
+        loop {
+            match delivered.recv().map_err(|error| CallError::Lost(error.to_string()))? {
+                Heard::Message(message) => each(message),
+                Heard::End(outcome) => return outcome,
+            }
         }
-        self.runtime.block_on(outcome).map_err(CallError::lost)?
     }
 
-    /// Makes a call without arguments and doesn't wait. `each` runs on the connection's thread.
-    pub fn call_in_background(&self, method: Method, each: impl FnMut(Bytes) + Send + 'static) {
-        self.runtime.spawn(self.exchange(method, &()).run(each));
+    /// Makes a call without arguments and doesn't wait. `each` runs on the connection's thread,
+    /// and must make no call itself.
+    pub fn call_in_background(&self, method: Method, mut each: impl FnMut(Bytes) + Send + 'static) {
+        self.start(method, &(), move |heard| {
+            if let Heard::Message(message) = heard {
+                each(message);
+            }
+        });
     }
 
-    fn exchange(&self, method: Method, request: &impl Message) -> Exchange {
-        let uri = self.uris[method as usize].clone();
-        Exchange { sender: self.sender.clone(), uri, body: wire::frame(request) }
+    fn start(
+        &self,
+        method: Method,
+        request: &impl Message,
+        listener: impl FnMut(Heard) + Send + 'static,
+    ) {
+        let (headers, body) = (self.headers[method as usize].clone(), wire::frame(request));
+        let listener = Box::new(listener);
+        self.link.session.lock().call(headers, body, listener);
+        self.link.has_outgoing.notify_one();
     }
 }
 
-pub(super) struct Answer(oneshot::Receiver<Result<Option<Bytes>, CallError>>);
+pub(super) struct Answer(Arc<OnceLock<Result<Bytes, CallError>>>);
 
 impl Answer {
     /// Gives it still encoded.
     pub fn wait(self) -> Result<Bytes, CallError> {
-        let answer = self.0.blocking_recv().map_err(CallError::lost)??;
-        answer.ok_or_else(|| CallError::Refused("it sent no answer".into()))
-    }
-}
-
-/// One call, ready to be made.
-struct Exchange {
-    sender: Arc<SendRequest<Bytes>>,
-    uri: Uri,
-    body: Bytes,
-}
-
-impl Exchange {
-    async fn run(self, mut each: impl FnMut(Bytes)) -> Result<(), CallError> {
-        let (head, mut body) = self.send().await?.await?.into_parts();
-        // A call that fails outright carries its status in the headers.
-        check_status(&head.headers)?;
-        let mut buffer = MessageBuffer::default();
-        while let Some(chunk) = body.data().await.transpose()? {
-            body.flow_control().release_capacity(chunk.len())?;
-            buffer.push(&chunk);
-            std::iter::from_fn(|| buffer.pop()).for_each(&mut each);
-        }
-        body.trailers().await?.as_ref().map_or(Ok(()), check_status)
-    }
-
-    async fn send(self) -> Result<ResponseFuture, CallError> {
-        let mut request = Request::new(());
-        *request.method_mut() = http::Method::POST;
-        *request.uri_mut() = self.uri;
-        request.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/grpc"));
-        request.headers_mut().insert(TE, HeaderValue::from_static("trailers"));
-        let mut sender = SendRequest::clone(&self.sender).ready().await?;
-        let (response, mut stream) = sender.send_request(request, false)?;
-        // If the provider has already refused the call, its response says why.
-        let _ = stream.send_data(self.body, true);
-        Ok(response)
+        self.0.wait().clone()
     }
 }
 
 async fn open(
-    stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
-    tls: Option<(&ClientIdentity, &[u8])>,
-) -> io::Result<SendRequest<Bytes>> {
-    match tls {
-        Some((identity, certificate)) => {
-            start_http(identity.secure(stream, certificate).await?).await
+    server: &Handshake,
+    identity: Option<&ClientIdentity>,
+) -> io::Result<Box<dyn Stream>> {
+    let plain: Box<dyn Stream> = match &server.address {
+        Address::Unix(path) => Box::new(platform::connect_unix(path).await?),
+        Address::Tcp(address) => {
+            let stream = tokio::net::TcpStream::connect(address).await?;
+            stream.set_nodelay(true)?;
+            Box::new(stream)
         }
-        None => start_http(stream).await,
-    }
-}
-
-async fn start_http(
-    stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
-) -> io::Result<SendRequest<Bytes>> {
-    // h2 flushes after each request. Through a pipe, all that are ready go out in one write.
-    let (reader, mut writer) = tokio::io::split(stream);
-    let (requests, queued) = tokio::io::duplex(WRITE_BYTES);
-    let mut queued = BufReader::with_capacity(WRITE_BYTES, queued);
-    tokio::spawn(async move { tokio::io::copy_buf(&mut queued, &mut writer).await });
-    let (sender, connection) = h2::client::Builder::new()
-        .initial_window_size(WINDOW)
-        .initial_connection_window_size(WINDOW)
-        .handshake(tokio::io::join(reader, requests))
-        .await
-        .map_err(io::Error::other)?;
-    tokio::spawn(connection);
-    Ok(sender)
-}
-
-fn check_status(headers: &HeaderMap) -> Result<(), CallError> {
-    let Some(status) = headers.get("grpc-status").filter(|status| *status != "0") else {
-        return Ok(());
     };
-    let status = String::from_utf8_lossy(status.as_bytes());
-    if status.parse() == Ok(STATUS_UNIMPLEMENTED) {
-        return Err(CallError::Unimplemented);
+    Ok(match identity.zip(server.certificate.as_deref()) {
+        Some((identity, certificate)) => Box::new(identity.secure(plain, certificate).await?),
+        None => plain,
+    })
+}
+
+impl Link {
+    async fn serve(&self, stream: Box<dyn Stream>, dropped: oneshot::Receiver<()>) {
+        let (reader, writer) = tokio::io::split(stream);
+        // A failed write leaves the end to the reader, which may still have answers to deliver.
+        let writing = async {
+            let _ = self.write(writer).await;
+            std::future::pending().await
+        };
+        let reason = tokio::select! {
+            biased;
+            Err(error) = self.read(reader) => error.to_string(),
+            reason = writing => reason,
+            reason = self.answer_pings() => reason,
+            _ = dropped => "it has been closed".to_owned(),
+        };
+        let mut session = self.session.lock();
+        session.close(reason);
+        drop(session.take_ended());
     }
-    let message = headers.get("grpc-message").map(HeaderValue::as_bytes).unwrap_or_default();
-    let message = percent_encoding::percent_decode(message).decode_utf8_lossy();
-    Err(CallError::Refused(format!("{message} (gRPC status {status})")))
+
+    /// Ends only with an error.
+    async fn read(&self, mut reader: impl AsyncRead + Unpin) -> io::Result<()> {
+        let mut buffer = BytesMut::new();
+        loop {
+            buffer.reserve(READ_BYTES);
+            if reader.read_buf(&mut buffer).await? == 0 {
+                return Err(io::Error::other("the provider closed it"));
+            }
+            let (mut session, mut unread) = (self.session.lock(), &buffer[..]);
+            session.receive(&mut unread).map_err(io::Error::other)?;
+            buffer.advance(buffer.len() - unread.len());
+            if !session.outgoing().is_empty() {
+                self.has_outgoing.notify_one();
+            }
+            if session.is_pinged() {
+                self.is_pinged.notify_one();
+            }
+            // The callers that this wakes will want the lock.
+            let ended = session.take_ended();
+            drop(session);
+            drop(ended);
+        }
+    }
+
+    async fn write(&self, mut writer: impl AsyncWrite + Unpin) -> io::Result<()> {
+        let mut bytes = Vec::new();
+        loop {
+            std::mem::swap(&mut bytes, self.session.lock().outgoing());
+            writer.write_all(&bytes).await?;
+            writer.flush().await?;
+            bytes.clear();
+            self.has_outgoing.notified().await;
+        }
+    }
+
+    async fn answer_pings(&self) -> String {
+        loop {
+            self.is_pinged.notified().await;
+            tokio::time::sleep(PONG_DELAY).await;
+            self.session.lock().answer_pings();
+            self.has_outgoing.notify_one();
+        }
+    }
 }
