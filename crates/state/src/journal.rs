@@ -7,6 +7,7 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use serde::{Deserialize, Serialize};
@@ -26,6 +27,17 @@ const EXTENSION: &str = "journal";
 /// Room is written ahead as zeroes: a sync then flushes no metadata, which makes it three times
 /// as fast, and results still fit after the disk has filled up.
 const ROOM: u64 = 256 * 1024;
+
+/// A sync costs as much CPU as a quick provider call, so a busy run spaces them this far apart.
+const SYNC_INTERVAL: Duration = Duration::from_millis(2);
+
+/// How soon a record is to reach the disk.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Haste {
+    AtOnce,
+    /// More records are on their way, so it may wait for [`SYNC_INTERVAL`] to share their sync.
+    WithOthers,
+}
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -107,6 +119,7 @@ struct Progress {
     allocated: u64,
     synced: u64,
     syncing: bool,
+    last_sync: Option<Instant>,
     /// After a lost record or a failed sync, nothing that follows can be trusted to be on disk.
     broken: bool,
 }
@@ -154,7 +167,7 @@ impl Journal {
     }
 
     /// Returns once everything up to `position` is on disk. One caller syncs for all who wait.
-    pub fn sync_to(&self, position: u64) -> io::Result<()> {
+    pub fn sync_to(&self, position: u64, haste: Haste) -> io::Result<()> {
         let mut progress = self.progress.lock();
         while progress.synced < position {
             progress.check()?;
@@ -162,7 +175,13 @@ impl Journal {
                 self.synced.wait(&mut progress);
                 continue;
             }
-            progress.syncing = true;
+            let now = Instant::now();
+            let due = progress.last_sync.map_or(now, |last| last + SYNC_INTERVAL);
+            if haste == Haste::WithOthers && now < due {
+                self.synced.wait_until(&mut progress, due);
+                continue;
+            }
+            (progress.syncing, progress.last_sync) = (true, Some(now));
             let target = progress.written;
             let outcome = MutexGuard::unlocked(&mut progress, || self.file.sync_data());
             progress.syncing = false;

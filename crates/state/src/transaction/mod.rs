@@ -15,7 +15,7 @@ use terrane_trace::Kind;
 
 use crate::delta::Touched;
 use crate::edit::Edit;
-use crate::journal::{Delta, Journal, Record};
+use crate::journal::{Delta, Haste, Journal, Record};
 use crate::lock::{self, LockInfo};
 use crate::model::State;
 use crate::run::Change;
@@ -246,7 +246,7 @@ impl Transaction {
 
     /// The second half of [`Self::begin`].
     pub fn confirm(&self, announced: Announcement) -> Result<Intent, Diagnostic> {
-        let synced = self.shared.sync(announced.written.as_ref());
+        let synced = self.shared.sync(announced.written.as_ref(), Haste::AtOnce);
         match synced.and_then(|()| self.shared.when_healthy().map(drop)) {
             Ok(()) => Ok(Intent(announced.step)),
             Err(failure) => self.withdraw(announced).and(Err(failure)),
@@ -290,7 +290,9 @@ impl Transaction {
             delta: Delta::new(&live.state, touched),
         };
         let health = live.check();
-        self.shared.sync(self.shared.append(live, &record)?.as_ref())?;
+        let has_company = ends.is_some() && !live.open.is_empty();
+        let haste = if has_company { Haste::WithOthers } else { Haste::AtOnce };
+        self.shared.sync(self.shared.append(live, &record)?.as_ref(), haste)?;
         health
     }
 
@@ -356,10 +358,10 @@ impl Shared {
         Ok(Some(Written { journal, end }))
     }
 
-    fn sync(&self, written: Option<&Written>) -> Result<(), Diagnostic> {
+    fn sync(&self, written: Option<&Written>, haste: Haste) -> Result<(), Diagnostic> {
         let Some(Written { journal, end }) = written else { return Ok(()) };
         let _span = terrane_trace::span(Kind::Storage, || "journal".to_owned());
-        journal.sync_to(*end).map_err(|error| self.fail_journal(journal, &error))
+        journal.sync_to(*end, haste).map_err(|error| self.fail_journal(journal, &error))
     }
 
     fn fail_journal(&self, journal: &Journal, error: &std::io::Error) -> Diagnostic {
