@@ -91,7 +91,6 @@ fn apply_saved(
     let operation = saved.begin_apply(view)?;
     view.saved_changes(plan);
     let state = operation.apply(plan)?;
-    operation.engine.close();
     if !plan.deferred.is_empty() {
         view.remark("This plan deferred some changes. Plan again for the next round.");
     }
@@ -134,7 +133,6 @@ fn plan_and_apply(
         }
         let state = operation.apply(plan)?;
         if plan.deferred.is_empty() {
-            operation.engine.close();
             return Ok(Some(state));
         }
         // What was replaced on request must not be replaced again in each round.

@@ -89,11 +89,15 @@ impl<'a> Operation<'a> {
         Ok((keep_until_exit(plan), objection))
     }
 
-    /// Applies a plan, and stores the state whatever happens.
+    /// Applies a plan, and stores the state whatever happens. Unless the plan has deferred
+    /// something, the providers exit meanwhile.
     pub fn apply(&self, plan: &Plan) -> Result<&'static State, Diagnostics> {
         signals::check()?;
         let mut diagnostics =
             self.view.during_apply(plan, || self.engine.apply(plan, &self.inputs, &self.state));
+        if plan.deferred.is_empty() {
+            self.engine.close();
+        }
         let stored = diagnostics
             .ok(terrane_trace::phase("store the state", || self.state.commit()))
             .unwrap_or_default();
