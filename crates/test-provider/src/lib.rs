@@ -4,6 +4,7 @@
 //! `fault.rs` the ways a resource can be told to go wrong, and `settings.rs` its variables.
 //! Knows nothing of the engine, and runs under any that speaks the plugin protocol.
 
+mod delay;
 mod describe;
 mod fault;
 mod resources;

@@ -10,6 +10,7 @@ use terrane_schema::Block;
 use terrane_value::{Type, Value, json};
 use tokio::sync::watch;
 
+use crate::delay::Delay;
 use crate::describe;
 use crate::fault::Fault;
 use crate::schemas::Schemas;
@@ -21,14 +22,24 @@ pub struct Service {
     pub settings: Settings,
     pub schemas: Schemas,
     pub stopped: watch::Sender<bool>,
+    delay: Option<Delay>,
     described: OnceLock<()>,
     config: OnceLock<Value>,
+}
+
+/// Whether a real provider would go to its cloud for this call.
+fn reaches_objects(method: Method) -> bool {
+    matches!(
+        method,
+        Method::Read | Method::Plan | Method::Apply | Method::ReadData | Method::OpenEphemeral
+    )
 }
 
 impl Service {
     pub fn new(settings: Settings) -> Self {
         Self {
             schemas: Schemas::new(settings.protocol),
+            delay: settings.delay.map(Delay::new),
             settings,
             stopped: watch::Sender::new(false),
             described: OnceLock::new(),
@@ -38,7 +49,15 @@ impl Service {
 
     /// The framed answers to a call, or `None` if it is not implemented.
     pub async fn answer(&self, method: Method, body: Bytes) -> Outcome<Option<Bytes>> {
-        self.admit(method).await?;
+        self.admit(method)?;
+        let answer = self.dispatch(method, body);
+        match self.delay.as_ref().filter(|_| reaches_objects(method)) {
+            Some(delay) => delay.around(answer).await,
+            None => answer.await,
+        }
+    }
+
+    async fn dispatch(&self, method: Method, body: Bytes) -> Outcome<Option<Bytes>> {
         Ok(Some(match method {
             Method::GetSchema => frame(&describe::provider(&self.schemas, &self.settings)),
             Method::GetIdentitySchemas => frame(&describe::identities(&self.schemas)),
@@ -69,7 +88,7 @@ impl Service {
     }
 
     /// Does what is common to calls, and refuses those that come out of order.
-    async fn admit(&self, method: Method) -> Outcome<()> {
+    fn admit(&self, method: Method) -> Outcome<()> {
         match method {
             Method::GetSchema => drop(self.described.set(())),
             Method::Stop => drop(self.stopped.send_replace(true)),
@@ -77,15 +96,8 @@ impl Service {
             _ if self.settings.needs_schema_call && self.described.get().is_none() => {
                 return Err("the schema was not asked for".into());
             }
-            Method::Read
-            | Method::Plan
-            | Method::Apply
-            | Method::ReadData
-            | Method::OpenEphemeral => {
-                self.config.get().ok_or("the provider is not configured")?;
-                if !self.settings.delay.is_zero() {
-                    tokio::time::sleep(self.settings.delay).await;
-                }
+            _ if reaches_objects(method) && self.config.get().is_none() => {
+                return Err("the provider is not configured".into());
             }
             _ => {}
         }

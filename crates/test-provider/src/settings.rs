@@ -10,7 +10,7 @@ pub struct Settings {
     /// `SCRIPTED_PROTOCOL`: 5, or by default 6.
     pub protocol: Protocol,
     /// `SCRIPTED_DELAY_MS`: how long each read, plan and apply takes.
-    pub delay: Duration,
+    pub delay: Option<Duration>,
     /// `SCRIPTED_LEGACY`: claim the legacy type system.
     pub legacy: bool,
     /// `SCRIPTED_NEEDS_SCHEMA_CALL`: refuse other calls until asked for the schema.
@@ -31,7 +31,7 @@ impl Settings {
         let open = |path| File::options().create(true).read(true).append(true).open(path).ok();
         Self {
             protocol: number("PROTOCOL").and_then(Protocol::from_number).unwrap_or(Protocol::V6),
-            delay: Duration::from_millis(number("DELAY_MS").unwrap_or(0).into()),
+            delay: number("DELAY_MS").map(|length| Duration::from_millis(length.into())),
             legacy: text("LEGACY").is_some(),
             needs_schema_call: text("NEEDS_SCHEMA_CALL").is_some(),
             tcp: text("TCP").is_some() || cfg!(not(unix)),
