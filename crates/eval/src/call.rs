@@ -55,23 +55,21 @@ impl Evaluator<'_> {
             Callee::Special(signature) => return self.call_special(signature, &invocation),
         };
         let Some(values) = self.argument_values(&invocation) else { return Value::dynamic() };
-        // The functions that read files, clocks or chance take no collections, so none is remembered.
         self.remembering((whole, Operation::Own), &values, |this| {
-            this.call_with(function, &invocation, &values)
+            (this.call_with(function, &invocation, &values), true)
         })
     }
 
-    /// Also tells whether the call went without a warning.
     fn call_with(
         &mut self,
         function: &Function,
         invocation: &Invocation,
         values: &[Value],
-    ) -> (Value, bool) {
+    ) -> Value {
         let Invocation { call, whole, .. } = invocation;
         let mut warnings = Vec::new();
         let result = function.call_with_warnings(values, self.scope.environment(), &mut warnings);
-        let silent = warnings.is_empty();
+        self.unrepeatable_calls += usize::from(function.is_volatile() || !warnings.is_empty());
         for warning in
             warnings.into_iter().filter(|_| !self.quiet && !self.concealed).collect::<Vec<_>>()
         {
@@ -80,15 +78,14 @@ impl Evaluator<'_> {
                     .at(whole.span()),
             );
         }
-        let result = result.unwrap_or_else(|error| {
+        result.unwrap_or_else(|error| {
             let hidden = CallError {
                 message: "it can't use these values, which come from a secret".into(),
                 ..error
             };
             let error = if self.concealed { hidden } else { error };
             self.fail_call(invocation, &function.signature, error)
-        });
-        (result, silent)
+        })
     }
 
     fn callee(&mut self, call: &Call) -> Option<Callee> {
@@ -203,7 +200,11 @@ impl Evaluator<'_> {
             ("try", _) => Ok(self.try_each(invocation)),
             ("can", [argument]) => Ok(self.can(argument)),
             ("convert", [value, ty]) => self.convert_to_constraint(value, ty),
-            (name, _) => self.render(name == "templatefile", invocation),
+            ("templatefile", _) => {
+                self.unrepeatable_calls += 1;
+                self.render(true, invocation)
+            }
+            _ => self.render(false, invocation),
         };
         result.unwrap_or_else(|error| self.fail_call(invocation, signature, error))
     }

@@ -36,6 +36,8 @@ pub(crate) struct Evaluator<'a> {
     pub quiet: bool,
     /// Unmarked values came out of a secret, so messages must show none.
     pub concealed: bool,
+    /// Counts the calls that no memo may stand in for: they are volatile, or gave a warning.
+    pub unrepeatable_calls: usize,
     /// A limit was passed. Nothing catches this, and all further work is skipped.
     fatal: Option<Diagnostic>,
     depth: usize,
@@ -53,6 +55,7 @@ impl<'a> Evaluator<'a> {
             problems: Problems::default(),
             quiet: false,
             concealed: false,
+            unrepeatable_calls: 0,
             fatal: None,
             depth: 0,
             produced: 0,
@@ -190,7 +193,7 @@ impl<'a> Evaluator<'a> {
             ExprKind::Tuple(items) => Value::tuple(items.iter().map(|item| self.eval(item))),
             ExprKind::Object(items) => self.object(items),
             ExprKind::BareKey(path) => self.bare_key(path),
-            ExprKind::For(each) => self.for_expression(each, expr.span()),
+            ExprKind::For(each) => self.for_expression(each, expr),
             ExprKind::Conditional { condition, then, otherwise } => {
                 self.conditional([condition, then, otherwise], expr)
             }

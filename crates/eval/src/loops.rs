@@ -92,7 +92,7 @@ impl Evaluator<'_> {
         })
     }
 
-    pub fn for_expression(&mut self, each: &For, span: &Span) -> Value {
+    pub fn for_expression(&mut self, each: &For, whole: &Expr) -> Value {
         let Some(collection) = self.iterable(&each.collection, "Invalid 'for' collection", "for")
         else {
             return Value::dynamic();
@@ -100,6 +100,12 @@ impl Evaluator<'_> {
         if collection.ty().is_dynamic() {
             return collection.unknown_like(Type::Dynamic);
         }
+        self.remembering_loop(whole, &collection, |this| {
+            this.go_through(&collection, each, whole.span())
+        })
+    }
+
+    fn go_through(&mut self, collection: &Value, each: &For, span: &Span) -> Value {
         let names = (&each.key_name, &each.value_name);
         let mut results = Results { marks: collection.marks(), ..Results::default() };
         // A condition that is wrong for any element is an error even when there are none.
@@ -116,7 +122,7 @@ impl Evaluator<'_> {
             return collection.unknown_like(Type::Dynamic).with_marks(marks);
         }
 
-        self.for_each(&collection, names, |this| this.iteration(each, span, &mut results));
+        self.for_each(collection, names, |this| this.iteration(each, span, &mut results));
         let result = match results.unknown {
             Some(cause) => Value::unknown_because(Type::Dynamic, cause),
             None if each.key.is_none() => Value::tuple(results.items),

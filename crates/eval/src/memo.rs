@@ -21,7 +21,7 @@ pub struct Memo(Mutex<HashMap<(usize, Operation), Entry>>);
 /// What is done at an expression.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Operation {
-    /// Its own: the call, or the choice between two results.
+    /// Its own: the call, the loop, or the choice between two results.
     Own,
     /// The splat that starts at this byte.
     Splat(usize),
@@ -91,7 +91,7 @@ fn are_same(these: &[Value], those: &[Value]) -> bool {
 
 impl Evaluator<'_> {
     /// Runs `work` through the scope's memo. It says whether its result may be kept, which one
-    /// that came with an error never is.
+    /// that came with an error, a warning or a volatile call never is.
     pub fn remembering(
         &mut self,
         place: (&Expr, Operation),
@@ -102,12 +102,34 @@ impl Evaluator<'_> {
         let Some(memo) = self.scope.memo().filter(|_| self.template_depth == 0) else {
             return work(self).0;
         };
-        let errors = self.problems.errors;
+        let trouble = |this: &Self| (this.problems.errors, this.unrepeatable_calls);
+        let before = trouble(self);
         let recalled = memo.recall(place, inputs, || match work(self) {
-            (value, true) if self.problems.errors == errors && !self.is_aborted() => Ok(value),
+            (value, true) if trouble(self) == before && !self.is_aborted() => Ok(value),
             (value, _) => Err(value),
         });
         recalled.unwrap_or_else(|value| value)
+    }
+
+    /// Runs the loop `whole` over `collection`, unless all that it refers to is as it was last time.
+    pub fn remembering_loop(
+        &mut self,
+        whole: &Expr,
+        collection: &Value,
+        work: impl FnOnce(&mut Self) -> Value,
+    ) -> Value {
+        if !is_large(collection) || self.scope.memo().is_none() {
+            return work(self);
+        }
+        let (mut inputs, problems) = self.isolated(true, |this| {
+            whole.variables().iter().map(|path| this.traversal(path)).collect::<Vec<_>>()
+        });
+        // A reference that fails gives an unknown, from which `try` can tell it apart.
+        if problems.errors > 0 {
+            return work(self);
+        }
+        inputs.push(collection.clone());
+        self.remembering((whole, Operation::Own), &inputs, |this| (work(this), true))
     }
 }
 

@@ -153,6 +153,11 @@ impl Function {
         Self { impure: true, ..self }
     }
 
+    /// Whether the same arguments can give another result later, through a clock, chance or a file.
+    pub fn is_volatile(&self) -> bool {
+        self.impure || self.signature.name.starts_with("file")
+    }
+
     /// Checks the arguments' count, converts them, and runs the function. Warnings are dropped.
     pub fn call(&self, args: &[Value], environment: &Environment) -> Result {
         self.call_with_warnings(args, environment, &mut Vec::new())

@@ -2,6 +2,7 @@
 
 mod bodies;
 mod expressions;
+mod memo;
 
 use terrane_eval::{Environment, Scope};
 use terrane_syntax::{Diagnostic, Diagnostics, Traversal};

@@ -1,0 +1,79 @@
+//! A loop's result is shared only where running it again would give the same.
+
+use terrane_eval::{Environment, Memo, Scope, evaluate};
+use terrane_syntax::{Diagnostic, Diagnostics, Traversal, parse_expression};
+use terrane_value::{Marks, Value};
+
+/// Has a large `items`, and perhaps `x`.
+struct Shared {
+    items: Value,
+    x: Option<Value>,
+    memo: Memo,
+    environment: Environment,
+}
+
+impl Scope for Shared {
+    fn resolve(&self, path: &Traversal) -> Result<(Value, usize), Diagnostic> {
+        let value = if &*path.root == "items" { Some(&self.items) } else { self.x.as_ref() };
+        Ok((value.cloned().ok_or_else(|| Diagnostic::error("Undeclared", ""))?, 0))
+    }
+
+    fn environment(&self) -> &Environment {
+        &self.environment
+    }
+
+    fn memo(&self) -> Option<&Memo> {
+        Some(&self.memo)
+    }
+}
+
+/// Evaluates one expression again and again, with the given `x`.
+fn repeated(text: &str) -> impl FnMut(Option<Value>) -> Value + use<> {
+    let expr = parse_expression("test", text).unwrap();
+    let (memo, environment) = Default::default();
+    let items = Value::tuple((0..100).map(Value::from));
+    let mut scope = Shared { items, x: None, memo, environment };
+    move |x| {
+        let mut diagnostics = Diagnostics::new();
+        scope.x = x;
+        let value = evaluate(&expr, &scope, &mut diagnostics);
+        assert!(diagnostics.is_empty(), "{diagnostics}");
+        value
+    }
+}
+
+#[test]
+fn a_loop_runs_again_only_if_something_that_it_reads_differs() {
+    let mut with = repeated("[for item in items : item + try(x, 9) if item > 0]");
+    let (first, second) = (with(Some(1.into())), with(Some(1.into())));
+    assert!(std::ptr::eq(first.children(), second.children()));
+    assert_eq!(with(Some(2.into())).children()[0], 3.into());
+    assert!(with(Some(Value::from(2).with_marks(Marks::SENSITIVE))).deep_marks().is_secret());
+    assert!(with(Some(Value::dynamic())).children()[0].is_unknown());
+    assert_eq!(with(None).children()[0], 10.into());
+}
+
+#[test]
+fn an_inner_loop_follows_the_outer_one() {
+    let last = repeated("[for a in [1, 2] : [for b in items : a * b][99]]")(None);
+    assert_eq!(last, Value::tuple([99.into(), 198.into()]));
+}
+
+#[test]
+fn chance_and_files_are_consulted_each_time() {
+    let mut random = repeated("[for item in items : try(uuid())]");
+    assert_ne!(random(None), random(None));
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let path = || Some(Value::from(file.path().to_str().unwrap()));
+    for call in [
+        "file(x)",
+        "filemd5(x)",
+        "templatefile(x, {})",
+        r#"templatestring("$${file(x)}", { x = x })"#,
+    ] {
+        let mut read = repeated(&format!("[for item in items : {call}]"));
+        let before = read(path());
+        std::fs::write(file.path(), call).unwrap();
+        assert_ne!(before, read(path()), "{call}");
+    }
+}
