@@ -1,4 +1,4 @@
-//! Remembers the last result of each operation on a large collection.
+//! Remembers the last result of each operation on a large collection or a long string.
 //!
 //! `element(a[*].id, count.index)` goes through all of `a` for each instance, which would make a
 //! plan quadratic. Results are found by their inputs alone, so no scope can be told a stale one.
@@ -13,6 +13,8 @@ use crate::evaluator::Evaluator;
 
 /// A collection with fewer elements is gone through sooner than its result is looked up.
 const LARGE: usize = 32;
+/// The same for a string's bytes, as in `yamldecode(file(path))[each.key]`.
+const LONG: usize = 1024;
 
 /// Holds one result for each place in the source.
 #[derive(Default)]
@@ -67,10 +69,10 @@ impl Memo {
 }
 
 fn is_large(value: &Value) -> bool {
-    value.children().len() >= LARGE
+    value.children().len() >= LARGE || value.as_str().is_some_and(|text| text.len() >= LONG)
 }
 
-/// Large values are the same only if they are one. Equality leaves out the causes of unknowns.
+/// Large collections are the same only if they are one. Equality leaves out the causes of unknowns.
 fn are_same(these: &[Value], those: &[Value]) -> bool {
     let is_same = |(a, b): (&Value, &Value)| {
         let is_one = std::ptr::eq(a.children(), b.children()) && !a.children().is_empty();

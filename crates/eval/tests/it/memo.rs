@@ -54,6 +54,16 @@ fn a_loop_runs_again_only_if_something_that_it_reads_differs() {
 }
 
 #[test]
+fn a_long_text_is_decoded_once() {
+    let mut decode = repeated("jsondecode(x)");
+    let text = |item: &str| Value::from(format!("[{item}{}]", " ".repeat(2000)).as_str());
+    let (first, second) = (decode(Some(text("1"))), decode(Some(text("1"))));
+    assert!(std::ptr::eq(first.children(), second.children()));
+    assert!(decode(Some(text("1").with_marks(Marks::SENSITIVE))).deep_marks().is_secret());
+    assert_eq!(decode(Some(text("2"))).children(), [2.into()]);
+}
+
+#[test]
 fn an_inner_loop_follows_the_outer_one() {
     let last = repeated("[for a in [1, 2] : [for b in items : a * b][99]]")(None);
     assert_eq!(last, Value::tuple([99.into(), 198.into()]));
