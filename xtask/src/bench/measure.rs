@@ -12,7 +12,8 @@ use terrane_testkit::Project;
 use super::Fallible;
 use super::workloads::{Step, Workload};
 
-/// An engine repeats a workload this often, unless it has used up [`ENOUGH`].
+/// An engine repeats a workload this often, unless it has used up [`ENOUGH`]. The count stays odd,
+/// so that there is a median.
 const RUNS: usize = 5;
 const ENOUGH: Duration = Duration::from_secs(15);
 const SAMPLE_EVERY: Duration = Duration::from_millis(20);
@@ -33,7 +34,7 @@ pub struct Memory {
 /// For each step, the figures of the run that had its median time.
 pub fn measure(engine: &Path, workload: &Workload) -> Fallible<Vec<Figures>> {
     let (started, mut runs) = (Instant::now(), Vec::new());
-    while runs.len() < RUNS && started.elapsed() < ENOUGH {
+    while runs.len() % 2 == 0 || (runs.len() < RUNS && started.elapsed() < ENOUGH) {
         let project = workload.project(engine);
         let figures = workload.steps.iter().map(|step| take(&project, workload, step));
         runs.push(figures.collect::<Fallible<Vec<_>>>()?);
