@@ -11,6 +11,9 @@ use crate::wire;
 
 const LAST: u8 = END_HEADERS | END_STREAM;
 
+/// A frame's kind, flags, stream and payload.
+type Parts<'a> = (u8, u8, u32, &'a [u8]);
+
 fn call(session: &mut Session, text: &str) -> Receiver<Heard> {
     let (deliver, heard) = mpsc::channel();
     let listener = Box::new(move |news| drop(deliver.send(news)));
@@ -26,7 +29,7 @@ fn block(fields: &[(&str, &str)]) -> Vec<u8> {
     Encoder::new().encode(fields.iter().map(|(name, value)| (name.as_bytes(), value.as_bytes())))
 }
 
-fn encode(frames: &[(u8, u8, u32, &[u8])]) -> Vec<u8> {
+fn encode(frames: &[Parts]) -> Vec<u8> {
     let mut bytes = Vec::new();
     for &(kind, flags, stream, payload) in frames {
         Frame { kind, flags, stream, payload }.write(&mut bytes);
@@ -34,7 +37,7 @@ fn encode(frames: &[(u8, u8, u32, &[u8])]) -> Vec<u8> {
     bytes
 }
 
-fn feed(session: &mut Session, frames: &[(u8, u8, u32, &[u8])]) -> Result<(), String> {
+fn feed(session: &mut Session, frames: &[Parts]) -> Result<(), String> {
     let outcome = session.receive(&mut &encode(frames)[..]);
     drop(session.take_ended());
     outcome
@@ -189,7 +192,7 @@ fn the_window_is_widened_before_it_runs_out() {
 
 #[test]
 fn malformed_frames_end_the_connection() {
-    let cases: [&[(u8, u8, u32, &[u8])]; 6] = [
+    let cases: [&[Parts]; 6] = [
         &[(DATA, PADDED, 1, &[9, 0])],
         &[(CONTINUATION, END_HEADERS, 1, &[])],
         &[(HEADERS, 0, 1, &[]), (DATA, 0, 1, &[])],
