@@ -67,7 +67,10 @@ fn a_full_disk_stops_new_changes() -> TestResult {
     let apply = "(trap '' XFSZ; ulimit -f 300; exec $TF apply -auto-approve -parallelism=2) 2>&1 | cut -c-200";
     project.shell(apply).exits(1).has("Failed to save the state");
     assert!(made(&project) < COUNT);
-    assert_eq!(project.run("state list").success().stdout.lines().count(), made(&project));
+    // An object created as the disk filled is stored as tainted, and its provisioner never starts.
+    let stored = project.run("state list").success().stdout.lines().count();
+    let tainted = project.run("state pull").success().stdout.matches(r#""tainted""#).count();
+    assert_eq!(stored - tainted, made(&project));
     assert_converges_making_each_once(&project);
     Ok(())
 }
