@@ -18,11 +18,11 @@ pub fn run(bench: &Bench) -> Fallible<()> {
             bench.row(
                 "Workload | Step | 1,000 | 10,000 | Growth | Engine | Largest provider",
                 format_args!(
-                    "{} | {} | {:.3} s | {:.3} s | {growth:.1}{} | {engine} MB{} | {largest_provider} MB{}",
+                    "{} | {} | {} | {} | {growth:.1}{} | {engine} MB{} | {largest_provider} MB{}",
                     small.name,
                     step.label,
-                    before.seconds,
-                    after.seconds,
+                    before.time(3),
+                    after.time(3),
                     bench.mark(growth <= MOST_GROWTH),
                     bench.mark(engine < MOST_ENGINE_MB),
                     bench.mark(largest_provider <= MOST_PROVIDER_MB),
@@ -36,10 +36,7 @@ pub fn run(bench: &Bench) -> Fallible<()> {
     for (step, figures) in huge.steps.iter().zip(measure(&bench.ours, &huge)?) {
         bench.row(
             "100,000 `terraform_data` | Time | Engine",
-            format_args!(
-                "{} | {:.2} s | {} MB",
-                step.label, figures.seconds, figures.memory.engine
-            ),
+            format_args!("{} | {} | {} MB", step.label, figures.time(2), figures.memory.engine),
         );
     }
     Ok(())

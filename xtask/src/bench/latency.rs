@@ -43,11 +43,11 @@ pub fn run(bench: &Bench) -> Fallible<()> {
             bench.row(
                 "Parallelism | Step | Critical path | OpenTofu | Terraform | terrane | Over the path",
                 format_args!(
-                    "{parallelism} | {} | {path:.1} s | {:.2} s | {:.2} s | {:.2} s | {over:.1}%{}",
+                    "{parallelism} | {} | {path:.1} s | {} | {} | {} | {over:.1}%{}",
                     step.label,
-                    tofu[at].seconds,
-                    terraform[at].seconds,
-                    ours[at].seconds,
+                    tofu[at].time(2),
+                    terraform[at].time(2),
+                    ours[at].time(2),
                     bench.mark(over <= MOST_OVERHEAD_PERCENT),
                 ),
             );

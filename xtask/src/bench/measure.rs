@@ -1,4 +1,4 @@
-//! Runs the steps of a workload, and takes their times and memory.
+//! Runs the steps of a workload, and takes their times, CPU and memory.
 
 use std::fs::{self, File};
 use std::path::Path;
@@ -10,17 +10,21 @@ use std::time::{Duration, Instant};
 use terrane_testkit::Project;
 
 use super::Fallible;
+use super::cpu::{Cores, Cpu};
 use super::workloads::{Step, Workload};
 
 /// An engine repeats a workload this often, unless it has used up [`ENOUGH`]. The count stays odd,
 /// so that there is a median.
 const RUNS: usize = 5;
 const ENOUGH: Duration = Duration::from_secs(15);
+const NOTED_PERCENT_STOLEN: u64 = 5;
 const SAMPLE_EVERY: Duration = Duration::from_millis(20);
 
 #[derive(Clone, Copy, Default)]
 pub struct Figures {
     pub seconds: f64,
+    pub cpu: Cpu,
+    pub percent_stolen: u64,
     pub memory: Memory,
 }
 
@@ -47,6 +51,18 @@ pub fn measure(engine: &Path, workload: &Workload) -> Fallible<Vec<Figures>> {
     Ok((0..workload.steps.len()).map(median).collect())
 }
 
+impl Figures {
+    /// The wall time, and whether the cores were not idle. A short step has too few ticks to tell.
+    pub fn time(&self, decimals: usize) -> String {
+        let Self { seconds, percent_stolen, .. } = *self;
+        if seconds >= 0.2 && percent_stolen >= NOTED_PERCENT_STOLEN {
+            format!("{seconds:.decimals$} s ({percent_stolen}% stolen)")
+        } else {
+            format!("{seconds:.decimals$} s")
+        }
+    }
+}
+
 fn take(project: &Project, workload: &Workload, step: &Step) -> Fallible<Figures> {
     let folder = project.path(workload.folder);
     if step.in_new_checkout {
@@ -56,7 +72,7 @@ fn take(project: &Project, workload: &Workload, step: &Step) -> Fallible<Figures
     let output = File::create(&log)?;
     command.current_dir(folder).stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output);
 
-    let started = Instant::now();
+    let (cores, started) = (Cores::now()?, Instant::now());
     let mut child = command.spawn()?;
     let (id, (running, ended)) = (child.id(), mpsc::channel::<()>());
     let sampler = workload.weighed.then(|| {
@@ -68,8 +84,10 @@ fn take(project: &Project, workload: &Workload, step: &Step) -> Fallible<Figures
             memory
         })
     });
+    let cpu = Cpu::at_exit(&child)?;
     let status = child.wait()?;
-    let seconds = started.elapsed().as_secs_f64();
+    let (seconds, percent_stolen) =
+        (started.elapsed().as_secs_f64(), cores.percent_stolen_since()?);
     drop(running);
     let memory = sampler.and_then(|sampler| sampler.join().ok()).unwrap_or_default();
 
@@ -81,7 +99,7 @@ fn take(project: &Project, workload: &Workload, step: &Step) -> Fallible<Figures
         let arguments = step.arguments;
         return Err(format!("{tail}\n{engine} {arguments} failed, or lacks {proof:?}").into());
     }
-    Ok(Figures { seconds, memory })
+    Ok(Figures { seconds, cpu, percent_stolen, memory })
 }
 
 impl Memory {

@@ -2,6 +2,7 @@
 //!
 //! Each part prints a Markdown table. A figure that misses its target is marked, and fails the task.
 
+mod cpu;
 mod growth;
 mod latency;
 mod measure;

@@ -1,10 +1,11 @@
 //! How many times faster than the faster reference each step is.
 
+use super::cpu::Cpu;
 use super::measure::measure;
 use super::workloads::{self, *};
 use super::{Bench, Fallible};
 
-const HEADER: &str = "Workload | Step | OpenTofu | Terraform | terrane | Times faster | Target";
+const HEADER: &str = "Workload | Step | OpenTofu | Terraform | terrane | Times faster | Target | Engine's CPU | Providers' CPU";
 
 /// The variables besides `GOGC` that terrane gives providers, as a user of the references would set them.
 const PROVIDER_SETTINGS: &[(&str, &str)] = &[
@@ -88,16 +89,17 @@ fn compare(bench: &Bench, workload: &Workload, targets: &[(Step, f64)]) -> Falli
     let (tofu, terraform, ours) =
         (measure(tofu, workload)?, measure(terraform, workload)?, measure(&bench.ours, workload)?);
     for (at, step) in workload.steps.iter().enumerate() {
-        let (tofu, terraform, ours) = (tofu[at].seconds, terraform[at].seconds, ours[at].seconds);
-        let ratio = tofu.min(terraform) / ours;
+        let (tofu, terraform, ours) = (tofu[at], terraform[at], ours[at]);
+        let ratio = tofu.seconds.min(terraform.seconds) / ours.seconds;
         let target = targets.iter().find(|(targeted, _)| targeted == step);
         let target = target
             .map_or(String::new(), |(_, least)| format!("{least}{}", bench.mark(ratio >= *least)));
-        let (name, label) = (workload.name, step.label);
+        let (name, label, Cpu { engine, providers }) = (workload.name, step.label, ours.cpu);
         bench.row(
             HEADER,
             format_args!(
-                "{name} | {label} | {tofu:.2} s | {terraform:.2} s | {ours:.3} s | {ratio:.1} | {target}"
+                "{name} | {label} | {} | {} | {} | {ratio:.1} | {target} | {engine:.2} s | {providers:.2} s",
+tofu.time(2), terraform.time(2), ours.time(3),
             ),
         );
     }
