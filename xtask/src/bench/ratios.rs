@@ -95,12 +95,11 @@ fn compare(bench: &Bench, workload: &Workload, targets: &[(Step, f64)]) -> Falli
         let target = target
             .map_or(String::new(), |(_, least)| format!("{least}{}", bench.mark(ratio >= *least)));
         let (name, label, Cpu { engine, providers }) = (workload.name, step.label, ours.cpu);
+        let times = [tofu.time(2), terraform.time(2), ours.time(3)].join(" | ");
+        let cpu = format!("{engine:.2} s | {providers:.2} s");
         bench.row(
             HEADER,
-            format_args!(
-                "{name} | {label} | {} | {} | {} | {ratio:.1} | {target} | {engine:.2} s | {providers:.2} s",
-tofu.time(2), terraform.time(2), ours.time(3),
-            ),
+            format_args!("{name} | {label} | {times} | {ratio:.1} | {target} | {cpu}"),
         );
     }
     Ok(())
