@@ -36,12 +36,15 @@ pub fn kill_group(child: &Child) {
 }
 
 /// Takes the program away from the terminal, and gives it a process group of its own.
+/// It hears a hang-up even if the tests run under `nohup`.
 pub fn in_new_session(command: &mut Command) {
     let detach = || {
+        // SAFETY: restoring the default action installs no handler.
+        unsafe { libc::signal(libc::SIGHUP, libc::SIG_DFL) };
         // SAFETY: setsid takes no arguments.
         if unsafe { libc::setsid() } < 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
     };
-    // SAFETY: the closure makes one async-signal-safe call and does not allocate.
+    // SAFETY: the closure makes only async-signal-safe calls and does not allocate.
     unsafe { command.pre_exec(detach) };
 }
 

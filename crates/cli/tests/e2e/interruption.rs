@@ -10,6 +10,7 @@ pub fn trials() -> Vec<Trial> {
         the_second_signal_keeps_finished_work,
         a_signal_at_the_prompt_changes_nothing,
         a_closed_pipe_does_not_stop_an_apply,
+        an_ignored_hang_up_does_not_stop_an_apply,
     ]
 }
 
@@ -97,5 +98,14 @@ fn a_closed_pipe_does_not_stop_an_apply() -> TestResult {
         .shell("$TF apply -auto-approve | { head -c 1 >/dev/null; exec <&-; touch release; }");
     assert_eq!(piped.success().stderr, "");
     project.run("state list").success().has("terraform_data.later");
+    Ok(())
+}
+
+fn an_ignored_hang_up_does_not_stop_an_apply() -> TestResult {
+    let project = project();
+    project.write("main.tf", CHAIN);
+    let script = "nohup $TF apply -auto-approve & until test -e started; do sleep 0.05; done; \
+                  kill -HUP $!; sleep 0.2; touch release; wait $!";
+    project.shell(script).success().has("3 added").lacks("Interrupt");
     Ok(())
 }
